@@ -1,0 +1,1 @@
+//! Runs a command and samples its process tree.

@@ -1,0 +1,1 @@
+//! Reads ClusterCockpit job archives.

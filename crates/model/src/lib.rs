@@ -1,0 +1,35 @@
+//! Jobs, evidence and verdicts as plain data. No I/O.
+//!
+//! Whatever is unknown is `None`, never 0.
+
+mod evidence;
+mod hosts;
+mod job;
+mod metric;
+mod node;
+mod overview;
+mod timeline;
+mod units;
+mod usage;
+mod verdict;
+
+pub use evidence::{Evidence, JobOutput, Process, Reading, Skipped};
+pub use hosts::{HostList, HostListError};
+pub use job::{
+    ArrayTask, Cause, Ending, Files, Job, MemBasis, MemLimit, Request, Resources, Scheduler,
+    Source, State,
+};
+pub use metric::{Metric, Unit};
+pub use node::NodeSpec;
+pub use overview::{Failure, Group, GroupKind, Outlier, Overview, Percentiles, Saving, Totals};
+pub use timeline::{Describes, Scope, Series, Timeline};
+pub use units::{Bytes, Seconds, UnitError};
+pub use usage::{BlindSpot, GpuUsage, MemKind, NodeUsage, Usage};
+pub use verdict::{
+    Edit, Efficiency, Fact, Finding, Fix, Footprint, FootprintAxis, NotChecked, Report, Roofline,
+    RooflinePoint, Safety, Severity, Verdict, Waste,
+};
+
+/// A short string, kept inline: a million jobs would otherwise mean ten million allocations.
+pub type Text = compact_str::CompactString;
+pub use compact_str::format_compact as text;

@@ -1,0 +1,119 @@
+//! The catalogue of metrics. Sources convert to these names and base units at the edge.
+
+use crate::Text;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Metric {
+    CpuBusy,
+    CpuSystem,
+    CpuLoad,
+    MemUsed,
+    SwapUsed,
+    MajorFaults,
+    MemBandwidth,
+    /// ClusterCockpit's `flops_any`: single precision plus twice double precision.
+    FlopsAny,
+    FlopsDouble,
+    FlopsSingle,
+    Vectorisation,
+    Ipc,
+    Clock,
+    Power,
+    GpuBusy,
+    GpuMemUsed,
+    GpuPower,
+    IoRead,
+    IoWrite,
+    /// Read plus write, where a source does not tell them apart.
+    IoBandwidth,
+    NetReceive,
+    NetSend,
+    /// Sent plus received, where a source does not tell them apart.
+    NetBandwidth,
+    /// One that the catalogue lacks, in its source's name and unit.
+    Other {
+        name: Text,
+        unit: Text,
+    },
+}
+
+impl Metric {
+    pub fn id(&self) -> &str {
+        self.entry().0
+    }
+
+    pub fn title(&self) -> &str {
+        self.entry().1
+    }
+
+    pub fn unit(&self) -> Unit {
+        self.entry().2
+    }
+
+    /// One plain sentence, for readers who are not performance experts.
+    pub fn meaning(&self) -> &str {
+        self.entry().3
+    }
+
+    #[rustfmt::skip]
+    fn entry(&self) -> (&str, &str, Unit, &str) {
+        use Unit::*;
+        match self {
+            Self::CpuBusy => ("cpu_busy", "Busy cores", Cores, "How many cores were computing."),
+            Self::CpuSystem => ("cpu_system", "Cores in the kernel", Cores, "The part of the busy cores that ran the operating system and not the program."),
+            Self::CpuLoad => ("cpu_load", "CPU load", Count, "How many threads were running or waiting to run; ideally one for each core."),
+            Self::MemUsed => ("mem_used", "Memory", Bytes, "Memory in use."),
+            Self::SwapUsed => ("swap_used", "Swap", Bytes, "Memory that was moved out to disk, which is very slow to use."),
+            Self::MajorFaults => ("major_faults", "Paging", PerSecond, "How often the program had to wait for a page of memory to come from disk."),
+            Self::MemBandwidth => ("mem_bw", "Memory bandwidth", BytesPerSecond, "Data moved between memory and the processors."),
+            Self::FlopsAny => ("flops_any", "FLOP/s, mixed precision", Flops, "Floating-point operations, with each double-precision one counted twice."),
+            Self::FlopsDouble => ("flops_dp", "FLOP/s, double precision", Flops, "Floating-point operations on 64-bit numbers."),
+            Self::FlopsSingle => ("flops_sp", "FLOP/s, single precision", Flops, "Floating-point operations on 32-bit numbers."),
+            Self::Vectorisation => ("vectorisation", "Vectorisation", Fraction, "The share of floating-point instructions that work on several numbers at once."),
+            Self::Ipc => ("ipc", "Instructions per cycle", Count, "How much a core gets done in one tick of its clock."),
+            Self::Clock => ("clock", "Clock rate", Hertz, "How fast the cores ran."),
+            Self::Power => ("power", "Processor power", Watts, "Electrical power drawn by the processors."),
+            Self::GpuBusy => ("gpu_busy", "GPU use", Fraction, "The share of time in which the GPU ran anything at all."),
+            Self::GpuMemUsed => ("gpu_mem_used", "GPU memory", Bytes, "Memory in use on the GPU."),
+            Self::GpuPower => ("gpu_power", "GPU power", Watts, "Electrical power drawn by the GPU."),
+            Self::IoRead => ("io_read", "Reading", BytesPerSecond, "Data read."),
+            Self::IoWrite => ("io_write", "Writing", BytesPerSecond, "Data written."),
+            Self::IoBandwidth => ("io_bw", "File system", BytesPerSecond, "Data read from and written to files."),
+            Self::NetReceive => ("net_receive", "Interconnect, received", BytesPerSecond, "Data that arrived over the network, storage traffic included."),
+            Self::NetSend => ("net_send", "Interconnect, sent", BytesPerSecond, "Data sent over the network, storage traffic included."),
+            Self::NetBandwidth => ("net_bw", "Interconnect", BytesPerSecond, "Data sent and received over the network, storage traffic included."),
+            Self::Other { name, .. } => (name, name, Count, "A metric of this site's own."),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Count,
+    Fraction,
+    Cores,
+    Seconds,
+    Bytes,
+    BytesPerSecond,
+    PerSecond,
+    Flops,
+    Hertz,
+    Watts,
+}
+
+impl Unit {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Count => "count",
+            Self::Fraction => "fraction",
+            Self::Cores => "cores",
+            Self::Seconds => "s",
+            Self::Bytes => "B",
+            Self::BytesPerSecond => "B/s",
+            Self::PerSecond => "1/s",
+            Self::Flops => "FLOP/s",
+            Self::Hertz => "Hz",
+            Self::Watts => "W",
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! What the analysis says about one run.
+
+use std::borrow::Cow;
+use std::ops::Add;
+
+use crate::{Evidence, Metric, Resources, Seconds, Source, Text, Unit};
+
+/// A run with its verdict: what every format shows.
+#[derive(Clone, Debug)]
+pub struct Report<'a> {
+    pub evidence: &'a Evidence,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Verdict {
+    pub efficiency: Efficiency,
+    /// Counted once, however many findings share it.
+    pub waste: Waste,
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+    pub not_checked: Vec<NotChecked>,
+    pub footprint: Option<Footprint>,
+    pub roofline: Option<Roofline>,
+}
+
+/// Used over allocated.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Efficiency {
+    pub cpu: Option<f64>,
+    /// Of the fullest node, where that is known.
+    pub mem: Option<f64>,
+    pub time: Option<f64>,
+    pub gpu: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Waste {
+    pub core_hours: Option<f64>,
+    pub gpu_hours: Option<f64>,
+    pub gib_hours: Option<f64>,
+}
+
+impl Waste {
+    /// Joins each kind with `join`; a kind stays unknown only if both sides lack it.
+    pub fn combine(self, other: Self, join: fn(f64, f64) -> f64) -> Self {
+        let kind = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(join);
+        Self {
+            core_hours: kind(self.core_hours, other.core_hours),
+            gpu_hours: kind(self.gpu_hours, other.gpu_hours),
+            gib_hours: kind(self.gib_hours, other.gib_hours),
+        }
+    }
+}
+
+impl Add for Waste {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        self.combine(other, f64::add)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    /// What happened, in one line.
+    pub summary: String,
+    /// The cause, or the candidates for it. May be empty.
+    pub why: Cow<'static, str>,
+    /// The telling line of the job's output.
+    pub quote: Option<String>,
+    pub facts: Vec<Fact>,
+    pub waste: Waste,
+    /// A cost that is not counted in hours, such as a longer wait in the queue. May be empty.
+    pub other_cost: &'static str,
+    pub fix: Fix,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    /// Why it died.
+    Error,
+    /// Waste or slowness worth acting on.
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+/// One figure that a finding rests on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fact {
+    pub label: Cow<'static, str>,
+    pub value: f64,
+    pub unit: Unit,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Fix {
+    pub safety: Safety,
+    pub advice: Cow<'static, str>,
+    /// Only what changes.
+    pub request: Resources,
+    /// `request` in the directives of the job's scheduler.
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Safety {
+    Safe,
+    /// It could alter what the program does, or rests on a guess. Never applied unasked.
+    #[default]
+    Review,
+}
+
+impl Safety {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Safe => "safe",
+            Self::Review => "review",
+        }
+    }
+}
+
+/// One directive replaced, added or dropped, such as `#SBATCH --nodes=2` by `#SBATCH --nodes=1`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotChecked {
+    /// A rule's id, or `footprint` or `roofline`.
+    pub rule: &'static str,
+    pub reason: &'static str,
+}
+
+/// How much of a node's limits the job took: the radar plot.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Footprint {
+    pub axes: Vec<FootprintAxis>,
+}
+
+/// Per node, in the metric's unit. An axis with no figures stays, so that it can say so.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FootprintAxis {
+    pub metric: Metric,
+    pub mean: Option<f64>,
+    pub peak: Option<f64>,
+    pub limit: Option<f64>,
+}
+
+/// Ceilings are per node, in FLOP or bytes a second.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Roofline {
+    /// Which FLOP/s the points count.
+    pub metric: Metric,
+    pub mem_bandwidth: Option<f64>,
+    pub flops_scalar: Option<f64>,
+    pub flops_simd: Option<f64>,
+    pub points: Vec<RooflinePoint>,
+}
+
+/// One node in one minute.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RooflinePoint {
+    pub host: Text,
+    pub at: Seconds,
+    /// FLOP per byte.
+    pub intensity: f64,
+    pub flops: f64,
+}

@@ -1,0 +1,1 @@
+//! Reads what Linux knows about processes and the node.

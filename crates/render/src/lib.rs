@@ -1,0 +1,1 @@
+//! Shows verdicts as terminal text, JSON, CSV, HTML or seff's lines.

@@ -1,0 +1,211 @@
+//! Bytes to lines of text, the same way for every format.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use jobgauge_model::Reading;
+
+/// What format detection sees: enough to get past a long preamble.
+const HEAD_BYTES: u64 = 256 << 10;
+/// JSON and XML may come as one line, so this bounds a whole document too.
+const MOST_BYTES_AT_ONCE: u64 = 2 << 30;
+const MOST_BYTES_A_LINE: u64 = 16 << 20;
+
+/// Text as people save or paste it, made clean: gzip, a BOM, UTF-16, CRLF and mail quoting
+/// (`> `) are gone, and bytes that are not UTF-8 become U+FFFD.
+///
+/// A read error ends the text early, so that what came before it is kept. [`Input::close`]
+/// reports it.
+pub struct Input {
+    name: Arc<str>,
+    head: String,
+    rest: Box<dyn BufRead>,
+    buffer: Vec<u8>,
+    repaired: String,
+    line_number: u64,
+    error: Option<io::Error>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Line<'a> {
+    pub source: &'a str,
+    pub number: u64,
+    pub text: &'a str,
+}
+
+impl Input {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self::new(&path.to_string_lossy(), File::open(path)?))
+    }
+
+    pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        Self::new(name, Cursor::new(bytes.into()))
+    }
+
+    pub fn new(name: &str, source: impl Read + 'static) -> Self {
+        let (magic, source) = peek(Box::new(source), 2);
+        let bytes = match magic[..] {
+            [0x1f, 0x8b] => Box::new(MultiGzDecoder::new(source)),
+            _ => source,
+        };
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        let (head, text) = peek(Box::new(text), HEAD_BYTES);
+        Self {
+            name: name.into(),
+            head: String::from_utf8_lossy(&head).lines().flat_map(|l| [unquote(l), "\n"]).collect(),
+            rest: Box::new(BufReader::with_capacity(64 << 10, text)),
+            buffer: Vec::new(),
+            repaired: String::new(),
+            line_number: 0,
+            error: None,
+        }
+    }
+
+    pub fn name(&self) -> Arc<str> {
+        Arc::clone(&self.name)
+    }
+
+    /// The start of the text, whose last line may be cut short. Reading does not change it.
+    pub fn head(&self) -> &str {
+        &self.head
+    }
+
+    pub fn next_line(&mut self) -> Option<Line<'_>> {
+        self.next_line_within(MOST_BYTES_A_LINE)
+    }
+
+    /// All that is left, with its line breaks where they were.
+    pub fn read_to_end(&mut self) -> String {
+        let mut text = String::new();
+        let room = |text: &str| MOST_BYTES_AT_ONCE.saturating_sub(text.len() as u64);
+        while let Some(line) = self.next_line_within(room(&text)) {
+            text.extend([line.text, "\n"]);
+        }
+        text
+    }
+
+    /// Lists what stopped the reading, if it was not the end of the text.
+    pub fn close(self, reading: &mut Reading) {
+        if let Some(error) = self.error {
+            reading.skip(&self.name, self.line_number + 1, format!("stopped reading: {error}"));
+        }
+    }
+
+    fn next_line_within(&mut self, limit: u64) -> Option<Line<'_>> {
+        if self.error.is_some() {
+            return None;
+        }
+        self.buffer.clear();
+        self.error = match self.rest.by_ref().take(limit + 1).read_until(b'\n', &mut self.buffer) {
+            Ok(0) => return None,
+            Ok(length) if length as u64 <= limit => None,
+            Ok(_) => Some(io::Error::other(format!(
+                "past the limit of {} MiB for a line, or {} GiB for a JSON or XML file",
+                MOST_BYTES_A_LINE >> 20,
+                MOST_BYTES_AT_ONCE >> 30
+            ))),
+            Err(error) => Some(error),
+        };
+        if self.error.is_some() {
+            return None;
+        }
+        self.line_number += 1;
+        let text = std::str::from_utf8(&self.buffer).unwrap_or_else(|_| {
+            self.repaired = String::from_utf8_lossy(&self.buffer).into_owned();
+            &self.repaired
+        });
+        let text = unquote(text.trim_end_matches(['\n', '\r']));
+        Some(Line { source: &self.name, number: self.line_number, text })
+    }
+}
+
+/// The first bytes, and a reader that still starts with them. An error is kept for its turn.
+fn peek(mut source: Box<dyn Read>, length: u64) -> (Vec<u8>, Box<dyn Read>) {
+    let mut start = Vec::new();
+    if let Err(error) = source.by_ref().take(length).read_to_end(&mut start) {
+        source = Box::new(Failing(Some(error)));
+    }
+    (start.clone(), Box::new(Cursor::new(start).chain(source)))
+}
+
+struct Failing(Option<io::Error>);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        self.0.take().map_or(Ok(0), Err)
+    }
+}
+
+/// Also drops the BOM that joining two files leaves in the middle.
+fn unquote(line: &str) -> &str {
+    let mut line = line.strip_prefix('\u{feff}').unwrap_or(line);
+    while let Some(rest) = line.strip_prefix('>') {
+        line = rest.strip_prefix(' ').unwrap_or(rest);
+    }
+    line
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use flate2::Compression;
+    use flate2::write::GzEncoder;
+
+    use super::*;
+
+    fn gzip(text: &[u8]) -> Vec<u8> {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(text).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    fn problems(input: Input) -> Vec<String> {
+        let mut reading = Reading::default();
+        input.close(&mut reading);
+        reading.skipped.into_iter().map(|skipped| skipped.reason).collect()
+    }
+
+    #[test]
+    fn a_saved_or_pasted_file_reads_like_a_clean_one() {
+        let clean = "größe|1\n indented\n";
+        let utf16 = "\u{feff}größe|1\r\n indented\r\n".encode_utf16();
+        for bytes in [
+            "\u{feff}größe|1\r\n indented".into(),
+            "> größe|1\n> >  indented\n".into(),
+            utf16.clone().flat_map(u16::to_le_bytes).collect(),
+            utf16.flat_map(u16::to_be_bytes).collect(),
+            gzip(clean.as_bytes()),
+        ] {
+            let mut input = Input::from_bytes("test", bytes);
+            assert_eq!(input.head(), clean);
+            assert_eq!(input.read_to_end(), clean);
+            assert_eq!(problems(input), [""; 0]);
+        }
+    }
+
+    #[test]
+    fn a_stray_byte_costs_only_itself() {
+        let mut input = Input::from_bytes("test", b"gr\xf6\xdfe|1\n");
+        assert_eq!(input.read_to_end(), "gr\u{fffd}\u{fffd}e|1\n");
+    }
+
+    #[test]
+    fn a_cut_gzip_file_keeps_its_start_and_says_so() {
+        let bytes = gzip((0..9000).map(|n| format!("{n}\n")).collect::<String>().as_bytes());
+        let mut input = Input::from_bytes("test", &bytes[..bytes.len() / 2]);
+        assert!(input.read_to_end().starts_with("0\n1\n2\n"));
+        assert!(problems(input)[0].starts_with("stopped reading"));
+    }
+
+    #[test]
+    fn an_endless_line_is_refused() {
+        let mut input = Input::new("test", io::repeat(b'x'));
+        assert!(input.next_line().is_none());
+        assert!(problems(input)[0].contains("16 MiB"));
+    }
+}

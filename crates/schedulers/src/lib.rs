@@ -1,0 +1,80 @@
+//! Reads and asks Slurm, PBS and Grid Engine: one folder each, behind [`BatchSystem`].
+
+mod gridengine;
+mod host;
+mod input;
+mod pbs;
+mod slurm;
+mod task_list;
+#[cfg(test)]
+mod testing;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use jobgauge_model::{Edit, Job, Reading, Resources, Scheduler};
+
+pub use host::{AskError, Host};
+pub use input::{Input, Line};
+
+pub trait BatchSystem: Sync {
+    fn formats(&self) -> &'static [Format];
+
+    /// Whether its commands are on this host. PBS and Grid Engine both have a `qstat`.
+    fn is_installed(&self, host: &Host) -> bool;
+
+    /// Finished, running and waiting jobs. It may return more than was asked for.
+    fn ask(&self, query: &Query, host: &Host) -> Result<Reading, AskError>;
+
+    /// The job that this process runs in, if any.
+    fn enclosing_job(&self, host: &Host) -> Option<EnclosingJob>;
+
+    /// The directives that turn the job's request into one with `change`.
+    fn spell(&self, job: &Job, change: &Resources) -> Vec<Edit>;
+
+    /// The submit options that run these array tasks (ascending), one for each submission needed.
+    fn array_options(&self, tasks: &[u32]) -> Vec<String>;
+}
+
+pub fn batch_system(scheduler: Scheduler) -> &'static dyn BatchSystem {
+    match scheduler {
+        Scheduler::Slurm => &slurm::Slurm,
+        Scheduler::Pbs => &pbs::Pbs,
+        Scheduler::GridEngine => &gridengine::GridEngine,
+    }
+}
+
+/// One kind of file that a scheduler writes.
+pub struct Format {
+    pub name: &'static str,
+    /// Given [`Input::head`]. No two formats may claim one file.
+    pub recognises: fn(head: &str) -> bool,
+    /// The zone is that of times written without one.
+    pub reader: fn(zone: &TimeZone) -> Box<dyn Reader>,
+}
+
+/// Reads every file of one format, because a job's records can lie in several.
+pub trait Reader {
+    /// A bad record goes into `reading.skipped` and costs nothing else.
+    fn read(&mut self, input: &mut Input, reading: &mut Reading);
+
+    /// Hands over the runs that were still waiting for more records.
+    fn finish(&mut self, _reading: &mut Reading) {}
+}
+
+/// Which jobs to ask for. With ids, the other fields do not narrow it.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub ids: Vec<String>,
+    /// Empty for everybody's.
+    pub users: Vec<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EnclosingJob {
+    /// Its identity, request and whole allocation.
+    pub job: Job,
+    /// The part that this process can use: this node's or, as one task of a step, that task's.
+    pub here: Resources,
+}

@@ -1,0 +1,1 @@
+//! Site configuration, and gathering the evidence for a report.
