@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::{Bytes, HostList, Seconds, Text, Usage};
+use crate::{Bytes, HostList, NodeUsage, Seconds, Text, Usage};
 
 /// One run. Steps are folded in; array tasks and requeued runs are jobs of their own.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,6 +66,16 @@ impl Job {
     /// Cores busy, averaged over the run.
     pub fn busy_cores(&self) -> Option<f64> {
         Some(self.used.cpu? / self.elapsed?.nonzero()?)
+    }
+
+    /// The node closest to its memory limit, with its peak and that limit. A node with no limit
+    /// of its own has an equal share of the job's.
+    pub fn fullest_node(&self) -> Option<(&NodeUsage, Bytes, Bytes)> {
+        let share = self.allocated.mem.zip(self.allocated.nodes).map(|(mem, n)| mem.share(n));
+        let nodes = self.used.nodes.iter();
+        nodes
+            .filter_map(|node| Some((node, node.mem_peak?, node.mem_limit.or(share)?.nonzero()?)))
+            .max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)))
     }
 }
 

@@ -7,6 +7,7 @@ mod hosts;
 mod job;
 mod metric;
 mod node;
+mod numbers;
 mod overview;
 mod timeline;
 mod units;
@@ -21,6 +22,7 @@ pub use job::{
 };
 pub use metric::{Metric, Unit};
 pub use node::NodeSpec;
+pub use numbers::{count, decimal, percent};
 pub use overview::{Failure, Group, GroupKind, Outlier, Overview, Percentiles, Saving, Totals};
 pub use timeline::{Describes, Scope, Series, Timeline};
 pub use units::{Bytes, Seconds, UnitError};

@@ -24,6 +24,13 @@ pub struct Verdict {
     pub roofline: Option<Roofline>,
 }
 
+impl Verdict {
+    /// The errors and warnings.
+    pub fn problems(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.severity != Severity::Note)
+    }
+}
+
 /// Used over allocated.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Efficiency {

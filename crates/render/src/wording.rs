@@ -1,0 +1,304 @@
+//! How figures are put into words, the same in the terminal and on a page.
+//!
+//! The results hold users' text as it came; each format makes it safe in its own way.
+
+use std::fmt::Write;
+
+use jobgauge_model::{
+    BlindSpot, Bytes, Finding, Group, GroupKind, Job, MemKind, Metric, NotChecked, Percentiles,
+    Report, Resources, Seconds, Source, State, Text, Totals, Unit, Waste, count, decimal, percent,
+};
+
+/// `Job 4711 "md_run"`, or `Run "python3"` for a command outside any job.
+pub fn title(job: &Job) -> String {
+    let is_bare_command = job.source == Source::Recording && job.scheduler.is_none();
+    let what = if is_bare_command { "Run".into() } else { format!("Job {}", job.id) };
+    match &job.name {
+        Some(name) => format!("{what} \"{name}\""),
+        None => what,
+    }
+}
+
+/// `2 nodes, 64 cores, 128 GiB`; empty if nothing is known.
+pub fn allocation(job: &Job) -> String {
+    let nodes = job.allocated.nodes.filter(|nodes| *nodes > 1);
+    let gpus = job.allocated.gpus.filter(|gpus| *gpus > 0);
+    let mut text = resources(&Resources { nodes, gpus, time_limit: None, ..job.allocated });
+    if let Some(BlindSpot::OtherNodes { job_nodes }) = job.used.blind_spot {
+        let _ = write!(
+            text,
+            "{}on one of its {job_nodes} nodes",
+            if text.is_empty() { "" } else { " " }
+        );
+    }
+    text
+}
+
+/// `1 node, 32 cores, 56 GiB, 6h`
+pub fn resources(resources: &Resources) -> String {
+    joined([
+        resources.nodes.map(|nodes| count(nodes, "node").to_string()),
+        resources.cpus.map(|cpus| count(cpus, "core").to_string()),
+        resources.gpus.map(|gpus| count(gpus, "GPU").to_string()),
+        resources.mem.map(|mem| mem.to_string()),
+        resources.time_limit.map(|limit| limit.to_string()),
+    ])
+}
+
+/// `completed in 5h 12m`
+pub fn outcome(job: &Job) -> String {
+    let (what, link) = match job.state {
+        State::Pending => return "waiting to start".into(),
+        State::Running => ("running", "for"),
+        State::Suspended => ("suspended", "after"),
+        State::Completed => ("completed", "in"),
+        State::Failed => ("failed", "after"),
+        State::Timeout => ("timed out", "after"),
+        State::OutOfMemory => ("out of memory", "after"),
+        State::Cancelled => ("cancelled", "after"),
+        State::Preempted => ("preempted", "after"),
+        State::Requeued => ("requeued", "after"),
+        State::NodeFail => ("lost its node", "after"),
+        State::Unknown => ("state unknown", "after"),
+    };
+    match job.elapsed {
+        _ if !job.has_run() && job.submit.is_some() && job.state == State::Cancelled => {
+            "cancelled before it started".into()
+        }
+        Some(elapsed) => format!("{what} {link} {elapsed}"),
+        None => what.into(),
+    }
+}
+
+/// One resource, used against allocated.
+pub struct Gauge {
+    pub label: &'static str,
+    /// `None` when nothing was allocated to compare with.
+    pub share: Option<f64>,
+    /// `31 of 64 cores`
+    pub detail: String,
+    /// The metric that shows it over time.
+    pub metric: Option<Metric>,
+    /// A warning or error is about this resource.
+    pub is_flagged: bool,
+}
+
+/// The gauges whose use is known.
+pub fn gauges(report: &Report) -> Vec<Gauge> {
+    let (job, efficiency) = (&report.evidence.job, report.verdict.efficiency);
+    let gauge = |label, share, metric, rules: &[&str], detail: Option<String>| {
+        let is_flagged = report.verdict.problems().any(|finding| rules.contains(&finding.rule));
+        Some(Gauge { label, share, detail: detail?, metric, is_flagged })
+    };
+    let cpu_rules = ["idle-cores", "idle-nodes", "oversubscribed"];
+    let mem_rules = ["out-of-memory", "memory-overrequest", "memory-pressure"];
+    let time_rules = ["time-limit", "time-overrequest"];
+    [
+        gauge("CPU", efficiency.cpu, Some(Metric::CpuBusy), &cpu_rules, cpu_detail(job)),
+        gauge("Memory", efficiency.mem, Some(Metric::MemUsed), &mem_rules, memory_detail(job)),
+        gauge("GPU", efficiency.gpu, Some(Metric::GpuBusy), &["idle-gpu"], gpu_detail(job)),
+        gauge("Time", efficiency.time, None, &time_rules, time_detail(job)),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+fn cpu_detail(job: &Job) -> Option<String> {
+    let busy = decimal(job.busy_cores()?);
+    Some(match job.allocated.cpus {
+        Some(cpus) => format!("{busy} of {}", count(cpus, "core")),
+        None => format!("{busy} cores busy"),
+    })
+}
+
+fn memory_detail(job: &Job) -> Option<String> {
+    let kind = match job.used.mem_kind {
+        MemKind::Resident => "",
+        MemKind::WithCache => ", with cache",
+        MemKind::Virtual => ", virtual",
+    };
+    if let Some((node, peak, limit)) = job.fullest_node().filter(|_| job.used.nodes.len() > 1) {
+        return Some(format!("{peak} of {limit} on {}{kind}", node.host));
+    }
+    let peak = job.used.mem_peak?;
+    Some(match job.allocated.mem {
+        Some(mem) => format!("{peak} of {mem}{kind}"),
+        None => format!("{peak} at its peak{kind}"),
+    })
+}
+
+fn gpu_detail(job: &Job) -> Option<String> {
+    let (busy, gpus) = (job.used.gpu_busy?, job.allocated.gpus?);
+    Some(format!("{} of {}", decimal(busy * f64::from(gpus)), count(gpus, "GPU")))
+}
+
+fn time_detail(job: &Job) -> Option<String> {
+    let elapsed = job.elapsed.filter(|_| job.has_run())?;
+    Some(format!("{elapsed} of {}", job.allocated.time_limit?))
+}
+
+/// The figures that have no gauge: `("I/O", "1.2 GiB read, 30 MiB written")`.
+pub fn other_usage(job: &Job) -> Vec<(&'static str, String)> {
+    let used = &job.used;
+    let cpu_time = [
+        used.user_cpu.map(|time| format!("{time} user")),
+        used.system_cpu.map(|time| format!("{time} system")),
+    ];
+    let io = [
+        used.read.map(|size| format!("{size} read")),
+        used.written.map(|size| format!("{size} written")),
+    ];
+    let paging = [
+        used.major_faults.filter(|n| *n > 0).map(|n| count(n, "major fault").to_string()),
+        used.swap_peak.and_then(Bytes::nonzero).map(|size| format!("{size} in swap")),
+    ];
+    let mut lines = vec![
+        ("CPU time", joined(cpu_time)),
+        ("I/O", joined(io)),
+        ("Paging", joined(paging)),
+        ("Energy", joined([used.energy_joules.map(energy)])),
+        ("Paused", joined([job.suspended.and_then(Seconds::nonzero).map(|t| t.to_string())])),
+    ];
+    lines.retain(|(_, text)| !text.is_empty());
+    lines
+}
+
+fn energy(joules: f64) -> String {
+    prefixed(joules / Seconds::HOUR.0, "Wh")
+}
+
+/// What to say in place of findings.
+pub fn all_clear(report: &Report) -> &'static str {
+    let job = &report.evidence.job;
+    let is_measured = job.used.cpu.is_some() || job.used.mem_peak.is_some();
+    match job.state {
+        State::Pending => "Nothing to judge until it runs.",
+        _ if !is_measured => "Nothing found, but the record does not say what it used.",
+        State::Running | State::Suspended => "No problems found so far.",
+        _ => "No problems found.",
+    }
+}
+
+/// `172 core-hours, 426 GiB-hours`, or what else it costs. May be empty.
+pub fn cost(finding: &Finding) -> String {
+    let parts = [waste(&finding.waste), finding.other_cost.into()];
+    joined(parts.map(|part| (!part.is_empty()).then_some(part)))
+}
+
+/// Empty when nothing is known to be wasted.
+pub fn waste(waste: &Waste) -> String {
+    let kinds = [(waste.gpu_hours, "GPU"), (waste.core_hours, "core"), (waste.gib_hours, "GiB")];
+    joined(kinds.map(|(amount, of)| amount.filter(|h| *h > 0.0).map(|amount| hours(amount, of))))
+}
+
+/// `172 core-hours`, `12 core-minutes` or `24 core-seconds`.
+pub fn hours(amount: f64, of: &str) -> String {
+    let (amount, unit) = match amount * 60.0 {
+        ..1.0 => (amount * 3600.0, "seconds"),
+        minutes @ ..60.0 => (minutes, "minutes"),
+        _ => (amount, "hours"),
+    };
+    format!("{} {of}-{unit}", decimal(amount))
+}
+
+/// Rules that share a reason stand together: `("idle-cores, oversubscribed", "no CPU time ...")`.
+pub fn not_checked(entries: &[NotChecked]) -> Vec<(String, &'static str)> {
+    let mut by_reason: Vec<(String, &str)> = Vec::new();
+    for entry in entries {
+        match by_reason.iter_mut().find(|(_, reason)| *reason == entry.reason) {
+            Some((rules, _)) => rules.extend([", ", entry.rule]),
+            None => by_reason.push((entry.rule.into(), entry.reason)),
+        }
+    }
+    by_reason
+}
+
+/// A value in one of the model's units: `46 GiB`, `48 %`, `225 GFLOP/s`.
+pub fn quantity(value: f64, unit: Unit) -> String {
+    match unit {
+        Unit::Count => decimal(value).to_string(),
+        Unit::Fraction => percent(value).to_string(),
+        Unit::Cores => format!("{} cores", decimal(value)),
+        Unit::PerSecond => format!("{}/s", decimal(value)),
+        Unit::Seconds => Seconds(value).to_string(),
+        Unit::Bytes => Bytes(value.round() as u64).to_string(),
+        Unit::BytesPerSecond | Unit::Flops | Unit::Hertz | Unit::Watts => {
+            prefixed(value, unit.id())
+        }
+    }
+}
+
+fn prefixed(value: f64, unit: &str) -> String {
+    const PREFIXES: [&str; 6] = ["", "k", "M", "G", "T", "P"];
+    let power = ((value.abs().max(1.0).log10() / 3.0) as usize).min(PREFIXES.len() - 1);
+    format!("{} {}{unit}", decimal(value / 1000f64.powi(power as i32)), PREFIXES[power])
+}
+
+/// `Array 4711`, `Nextflow process FASTQC`
+pub fn group_title(group: &Group) -> String {
+    let label = &group.label;
+    match group.kind {
+        GroupKind::Array => format!("Array {label}"),
+        GroupKind::NextflowProcess => format!("Nextflow process {label}"),
+        GroupKind::SnakemakeRule => format!("Snakemake rule {label}"),
+        GroupKind::Recurring => format!("Jobs named \"{label}\""),
+    }
+}
+
+/// `4,990 completed, 10 timeout`
+pub fn states(totals: &Totals) -> String {
+    joined(
+        totals
+            .states
+            .iter()
+            .map(|(state, n)| Some(format!("{} {}", decimal(*n as f64), state.id()))),
+    )
+}
+
+pub const PERCENTILE_NAMES: [&str; 5] = ["min", "median", "90 %", "99 %", "max"];
+
+/// A group's percentiles, in the order of [`PERCENTILE_NAMES`].
+pub fn percentile_rows(group: &Group) -> Vec<(&'static str, [String; 5])> {
+    let row = |label, spread: Option<Percentiles>, unit| {
+        spread.map(|p| (label, [p.min, p.p50, p.p90, p.p99, p.max].map(|v| quantity(v, unit))))
+    };
+    let rows = [
+        row("Time", group.elapsed, Unit::Seconds),
+        row("CPU", group.cpu_efficiency, Unit::Fraction),
+        row("Memory", group.mem_peak, Unit::Bytes),
+    ];
+    rows.into_iter().flatten().collect()
+}
+
+/// `4711_3, 4711_9, 4711_12 and 7 more`
+pub fn some_ids(ids: &[Text]) -> String {
+    const SHOWN: usize = 3;
+    let shown = joined(ids.iter().take(SHOWN).map(|id| Some(id.to_string())));
+    match ids.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {} more", decimal(more as f64)),
+    }
+}
+
+fn joined(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_costs_get_small_units() {
+        let costs = [171.6, 0.2, 24.0 / 3600.0].map(|amount| hours(amount, "core"));
+        assert_eq!(costs, ["172 core-hours", "12 core-minutes", "24 core-seconds"]);
+    }
+
+    #[test]
+    fn rates_get_decimal_prefixes_and_sizes_binary_ones() {
+        assert_eq!(quantity(225.59e9, Unit::Flops), "226 GFLOP/s");
+        assert_eq!(quantity(0.0, Unit::BytesPerSecond), "0 B/s");
+        assert_eq!(quantity(3.0 * 1024.0 * 1024.0, Unit::Bytes), "3 MiB");
+    }
+}
