@@ -129,6 +129,8 @@ pub struct Request {
     /// The resource that carried the memory request: `h_vmem`, `mem_free`, `pmem`.
     pub mem_resource: Option<&'static str>,
     pub mem_limit: MemLimit,
+    /// The resource that carried the time limit, where there is a choice: `h_rt`, `s_rt`.
+    pub time_resource: Option<&'static str>,
     /// The GPU model (`a100`), where one is named.
     pub gpu_type: Option<Text>,
     /// The resource that carried the GPU request, where sites choose its name.
