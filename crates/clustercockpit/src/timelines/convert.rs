@@ -1,0 +1,195 @@
+//! One written metric as timelines: in base units, and always with a series for each node.
+
+use std::collections::BTreeMap;
+
+use jobgauge_model::{Describes, Metric, Scope, Seconds, Series, Text, Timeline, Unit, text};
+use serde_json::Value;
+
+use super::{Scoped, WrittenSeries, scope_named};
+use crate::allocation::Allocation;
+use crate::catalogue;
+use crate::cluster::MetricConfig;
+use crate::unit::WrittenUnit;
+
+/// A metric under its site's name, without its silent series.
+pub struct Source<'a> {
+    name: Text,
+    config: Option<&'a MetricConfig>,
+    allocation: &'a Allocation,
+    /// The scope at which it was measured.
+    native: Scope,
+    /// The coarsest first; never empty.
+    levels: Vec<Level>,
+}
+
+struct Level {
+    scope: Scope,
+    unit: WrittenUnit,
+    step: Seconds,
+    series: Vec<Series>,
+}
+
+/// How the parts of a node make up its figure.
+#[derive(Clone, Copy, PartialEq)]
+enum Aggregation {
+    Sum,
+    Mean,
+}
+
+impl<'a> Source<'a> {
+    /// `None` if it holds no value at all.
+    pub fn new(
+        name: &str,
+        scopes: BTreeMap<Scope, Scoped>,
+        config: Option<&'a MetricConfig>,
+        allocation: &'a Allocation,
+    ) -> Result<Option<Self>, &'static str> {
+        let mut levels = Vec::new();
+        for (scope, Scoped { unit, timestep, series }) in scopes {
+            let series = series.into_iter().flatten();
+            let mut series: Vec<_> =
+                series.filter_map(|one| tidy(one, scope, allocation)).collect();
+            if series.is_empty() {
+                continue;
+            }
+            series.sort_by_cached_key(|one| {
+                (one.host.clone(), one.id.as_ref().map(Text::len), one.id.clone())
+            });
+            let mut steps = timestep.into_iter().chain(config.and_then(|config| config.timestep));
+            let step = steps.find(|step| (1.0..=Seconds::DAY.0).contains(step));
+            let step = Seconds(step.ok_or("timestep is not between a second and a day")?);
+            let configured = config.filter(|_| unit.0.is_empty()).map(|config| config.unit.clone());
+            levels.push(Level { scope, unit: configured.unwrap_or(unit), step, series });
+        }
+        let Some(finest) = levels.last().map(|level| level.scope) else { return Ok(None) };
+        let configured = config.and_then(|config| scope_named(config.scope.as_deref()?));
+        let native = finest.max(configured.unwrap_or(Scope::Node));
+        Ok(Some(Self { name: name.into(), config, allocation, native, levels }))
+    }
+
+    /// `None` if the values cannot be put into the metric's unit.
+    pub fn as_metric(&self, metric: &Metric) -> Option<Vec<Timeline>> {
+        let unit = metric.unit();
+        let is_additive = !matches!(unit, Unit::Count | Unit::Cores | Unit::Fraction | Unit::Hertz);
+        let mut timelines = Vec::new();
+        for level in &self.levels {
+            let factor = match unit {
+                Unit::Cores | Unit::Fraction => self.share_factor(&level.unit),
+                _ => level.unit.factor_to(unit)?,
+            };
+            let mut timeline = self.timeline(metric, level);
+            timeline.series.iter_mut().for_each(|series| scale(series, factor));
+            timelines.push(timeline);
+        }
+        // A site's node series may be a sum of percentages or clock rates; the parts say more.
+        let is_summed = self.aggregation() == Some(Aggregation::Sum) && self.native != Scope::Node;
+        if is_summed && !is_additive && timelines.len() > 1 {
+            timelines.retain(|timeline| timeline.scope != Scope::Node);
+        }
+        let has_nodes = timelines.first()?.scope == Scope::Node;
+        if unit == Unit::Cores && !(has_nodes && is_summed) {
+            return self.count_cores(timelines);
+        }
+        let aggregation = if is_additive { Aggregation::Sum } else { Aggregation::Mean };
+        Some(with_nodes(timelines, aggregation))
+    }
+
+    pub fn as_written(&self) -> Vec<Timeline> {
+        let Some(Level { unit, .. }) = self.levels.first() else { return Vec::new() };
+        let metric = Metric::Other { name: self.name.clone(), unit: unit.0.clone() };
+        let is_additive =
+            [Unit::Bytes, Unit::Flops, Unit::Watts].iter().any(|of| unit.factor_to(*of).is_some());
+        let usual = if is_additive { Aggregation::Sum } else { Aggregation::Mean };
+        let timelines = self.levels.iter().map(|level| self.timeline(&metric, level)).collect();
+        with_nodes(timelines, self.aggregation().unwrap_or(usual))
+    }
+
+    fn timeline(&self, metric: &Metric, level: &Level) -> Timeline {
+        Timeline {
+            metric: metric.clone(),
+            scope: level.scope,
+            describes: self.describes(),
+            step: level.step,
+            series: level.series.clone(),
+        }
+    }
+
+    fn describes(&self) -> Describes {
+        self.allocation.describes(self.native)
+    }
+
+    fn aggregation(&self) -> Option<Aggregation> {
+        match self.config?.aggregation.as_deref()? {
+            "sum" => Some(Aggregation::Sum),
+            "avg" => Some(Aggregation::Mean),
+            _ => None,
+        }
+    }
+
+    /// Percentages and fractions both come with an empty unit. In doubt a job is taken to have been
+    /// busy, as a false accusation costs more than a miss.
+    fn share_factor(&self, unit: &WrittenUnit) -> f64 {
+        const ABOUT_ONE: f64 = 1.5;
+        let finest = self.levels.last().into_iter().flat_map(|level| &level.series);
+        let stays_low = finest.flat_map(Series::known).all(|value| value <= ABOUT_ONE);
+        let is_fraction = match self.config.and_then(|config| config.peak) {
+            _ if unit.is_percent() => false,
+            Some(peak) if peak > 0.0 => peak <= ABOUT_ONE && stays_low,
+            _ => self.name == catalogue::ALL_CPU && stays_low,
+        };
+        if is_fraction { 1.0 } else { 0.01 }
+    }
+
+    /// Turns each node's busy share into a number of CPUs.
+    fn count_cores(&self, shares: Vec<Timeline>) -> Option<Vec<Timeline>> {
+        let mut timelines = with_nodes(shares, Aggregation::Mean);
+        for series in &mut timelines.first_mut()?.series {
+            let part = self.allocation.part(&series.host)?;
+            scale(series, self.allocation.threads_measured(part, self.native)?.into());
+        }
+        timelines.retain(|line| matches!(line.scope, Scope::Node | Scope::Core | Scope::Hwthread));
+        Some(timelines)
+    }
+}
+
+/// `None` for a series with no value.
+fn tidy(written: WrittenSeries, scope: Scope, allocation: &Allocation) -> Option<Series> {
+    let mut values = written.data?;
+    values.iter_mut().for_each(|value| *value = value.filter(|value| value.is_finite()));
+    let id = written.id.filter(|_| scope != Scope::Node).map(|id| match id {
+        Value::String(id) => id.into(),
+        other => text!("{other}"),
+    });
+    let host =
+        allocation.part(&written.hostname).map_or(written.hostname, |part| part.host.clone());
+    values.iter().any(Option::is_some).then_some(Series { host, id, values })
+}
+
+/// A negative value of a catalogued metric is a counter that wrapped, and becomes a gap.
+fn scale(series: &mut Series, factor: f64) {
+    for value in &mut series.values {
+        let scaled = value.map(|value| (f64::from(value) * factor) as f32);
+        *value = scaled.filter(|value| value.is_finite() && *value >= 0.0);
+    }
+}
+
+/// Puts a timeline of nodes first, if there is none, made from the coarsest one.
+fn with_nodes(mut timelines: Vec<Timeline>, aggregation: Aggregation) -> Vec<Timeline> {
+    if let Some(parts) = timelines.first().filter(|coarsest| coarsest.scope != Scope::Node) {
+        let hosts = parts.series.chunk_by(|a, b| a.host == b.host);
+        let series = hosts.map(|parts| aggregate(parts, aggregation)).collect();
+        let nodes = Timeline { metric: parts.metric.clone(), scope: Scope::Node, series, ..*parts };
+        timelines.insert(0, nodes);
+    }
+    timelines
+}
+
+/// A gap in any part is a gap in the whole.
+fn aggregate(parts: &[Series], aggregation: Aggregation) -> Series {
+    let length = parts.iter().map(|part| part.values.len()).max().unwrap_or(0);
+    let divisor = if aggregation == Aggregation::Mean { parts.len() as f32 } else { 1.0 };
+    let sum_at = |step| parts.iter().map(|part| *part.values.get(step)?).sum::<Option<f32>>();
+    let values = (0..length).map(|step| sum_at(step).filter(|sum| sum.is_finite()));
+    let values = values.map(|sum| sum.map(|sum| sum / divisor)).collect();
+    Series { host: parts[0].host.clone(), id: None, values }
+}

@@ -1,0 +1,87 @@
+//! Units as archives write them: `"GB/s"` before version 1, then `{"base": "B/s", "prefix": "G"}`.
+
+use jobgauge_model::{Text, Unit, text};
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Option<Shape>")]
+pub struct WrittenUnit(pub Text);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a unit")]
+enum Shape {
+    Joined(Text),
+    Parts { base: Option<Text>, prefix: Option<Text> },
+}
+
+impl From<Option<Shape>> for WrittenUnit {
+    fn from(shape: Option<Shape>) -> Self {
+        Self(match shape {
+            Some(Shape::Joined(unit)) => unit,
+            Some(Shape::Parts { base, prefix }) => {
+                text!("{}{}", prefix.unwrap_or_default(), base.unwrap_or_default())
+            }
+            None => Text::default(),
+        })
+    }
+}
+
+impl WrittenUnit {
+    /// What turns a value into `unit`; `None` if this is a unit of something else.
+    pub fn factor_to(&self, unit: Unit) -> Option<f64> {
+        let amount = ["/s", "/sec"].iter().find_map(|rate| self.0.strip_suffix(rate));
+        let bases: &[&str] = match unit {
+            // Such a metric is a counter. The reverse is allowed: real archives label memory `B/s`.
+            Unit::BytesPerSecond if amount.is_none() => return None,
+            Unit::Bytes | Unit::BytesPerSecond => &["B", "Byte", "Bytes", "bytes"],
+            Unit::Flops => &["F", "Flop", "Flops", "FLOP", "FLOPS"],
+            Unit::Hertz => &["Hz"],
+            Unit::Watts => &["W", "Watt", "Watts"],
+            _ => return Some(1.0),
+        };
+        let written = amount.unwrap_or(&self.0);
+        bases.iter().find_map(|base| prefix_factor(written.strip_suffix(base)?))
+    }
+
+    pub fn is_percent(&self) -> bool {
+        self.0 == "%" || self.0.eq_ignore_ascii_case("percent")
+    }
+}
+
+fn prefix_factor(prefix: &str) -> Option<f64> {
+    let (letter, base) = match prefix.as_bytes() {
+        [] => return Some(1.0),
+        [b'm'] => return Some(1e-3),
+        [letter] => (letter, 1000.0_f64),
+        [letter, b'i'] => (letter, 1024.0),
+        _ => return None,
+    };
+    let power = b"KMGTPE".iter().position(|known| known.eq_ignore_ascii_case(letter))?;
+    Some(base.powi(power as i32 + 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn factor(json: &str, unit: Unit) -> Option<f64> {
+        serde_json::from_str::<WrittenUnit>(json).unwrap().factor_to(unit)
+    }
+
+    #[test]
+    fn both_shapes_and_the_collectors_spellings_are_read() {
+        assert_eq!(factor(r#"{"base":"Flops/s","prefix":"G"}"#, Unit::Flops), Some(1e9));
+        assert_eq!(factor(r#"{"base":"W","prefix":null}"#, Unit::Watts), Some(1.0));
+        assert_eq!(factor(r#""MBytes/s""#, Unit::BytesPerSecond), Some(1e6));
+        assert_eq!(factor(r#""kB""#, Unit::Bytes), Some(1e3));
+        assert_eq!(factor(r#""MiB""#, Unit::Bytes), Some(1_048_576.0));
+        assert_eq!(factor(r#""mW""#, Unit::Watts), Some(1e-3));
+    }
+
+    #[test]
+    fn a_unit_of_something_else_is_not_guessed_at() {
+        for json in [r#""packets/s""#, r#""Gb/s""#, r#""bytes""#, r#""""#, "null"] {
+            assert_eq!(factor(json, Unit::BytesPerSecond), None, "{json}");
+        }
+    }
+}
