@@ -1,31 +1,57 @@
+//! Sun Grid Engine and its forks: Son of Grid Engine, Univa and Altair, Open and Gridware
+//! Cluster Scheduler.
+//!
+//! Every format is first turned into [`fields::Fields`] under `qacct`'s names, and [`record`]
+//! makes a job of those.
+
+mod accounting;
+mod ask;
+mod cell;
+mod directives;
+mod enclosing;
+mod ending;
+mod fields;
+mod mail;
+mod output_files;
+mod parallel;
+mod qacct;
+mod qstat;
+mod qstat_xml;
+mod record;
+mod requests;
+#[cfg(test)]
+mod tests;
+
 use jobgauge_model::{Edit, Job, Reading, Resources};
 
-use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Query};
+use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Query, task_list};
 
 pub struct GridEngine;
 
 impl BatchSystem for GridEngine {
     fn formats(&self) -> &'static [Format] {
-        &[]
+        &[accounting::FORMAT, qacct::FORMAT, mail::FORMAT, qstat::FORMAT, qstat_xml::FORMAT]
     }
 
-    fn is_installed(&self, _: &Host) -> bool {
-        false
+    /// PBS has no `qacct` beside its `qstat`.
+    fn is_installed(&self, host: &Host) -> bool {
+        host.find("qstat").is_some_and(|qstat| qstat.with_file_name("qacct").is_file())
     }
 
-    fn ask(&self, _: &Query, _: &Host) -> Result<Reading, AskError> {
-        Ok(Reading::default())
+    fn ask(&self, query: &Query, host: &Host) -> Result<Reading, AskError> {
+        ask::ask(query, host)
     }
 
-    fn enclosing_job(&self, _: &Host) -> Option<EnclosingJob> {
-        None
+    fn enclosing_job(&self, host: &Host) -> Option<EnclosingJob> {
+        enclosing::enclosing_job(host)
     }
 
-    fn spell(&self, _: &Job, _: &Resources) -> Vec<Edit> {
-        Vec::new()
+    fn spell(&self, job: &Job, change: &Resources) -> Vec<Edit> {
+        directives::spell(job, change)
     }
 
+    /// `-t` takes one range. A stride would need fewer, but scripts size their work by it.
     fn array_options(&self, tasks: &[u32]) -> Vec<String> {
-        crate::task_list::ranges(tasks).collect()
+        task_list::ranges(tasks).map(|range| format!("-t {range}")).collect()
     }
 }

@@ -1,0 +1,79 @@
+//! `qacct -j`: a block of `name  value` lines for each record.
+
+use std::sync::Arc;
+
+use jobgauge_model::Reading;
+
+use super::fields::{BadRecord, Fields, is_digits};
+use super::parallel::Runs;
+use crate::{Format, Input, Reader};
+
+pub const FORMAT: Format =
+    Format { name: "qacct -j", recognises, reader: |zone| Box::new(Qacct(Runs::new(zone))) };
+
+pub fn recognises(head: &str) -> bool {
+    let mut pairs = head.lines().filter_map(name_and_value);
+    pairs.clone().any(|(name, value)| name == "jobnumber" && is_digits(value))
+        && pairs.any(|(name, _)| matches!(name, "qname" | "exit_status" | "ru_wallclock"))
+}
+
+struct Qacct(Runs);
+
+#[derive(Default)]
+struct Block {
+    first_line: u64,
+    fields: Fields<'static>,
+}
+
+impl Reader for Qacct {
+    fn read(&mut self, input: &mut Input, reading: &mut Reading) {
+        let (source, mut block) = (input.name(), Block::default());
+        while let Some(line) = input.next_line() {
+            let pair = name_and_value(line.text);
+            // The rule above a record is often left out of a paste.
+            let starts_again = pair.is_some_and(|(name, _)| {
+                matches!(name, "qname" | "jobnumber") && block.fields.has(name)
+            });
+            if starts_again || line.text.trim_start().starts_with("=====") {
+                self.add(std::mem::take(&mut block), &source, reading);
+            }
+            if let Some((name, value)) = pair {
+                if block.fields.is_empty() {
+                    block.first_line = line.number;
+                }
+                block.fields.add(name.to_owned(), value.to_owned());
+            }
+        }
+        self.add(block, &source, reading);
+    }
+
+    fn finish(&mut self, reading: &mut Reading) {
+        self.0.finish(reading);
+    }
+}
+
+impl Qacct {
+    fn add(
+        &mut self,
+        Block { first_line, fields }: Block,
+        source: &Arc<str>,
+        reading: &mut Reading,
+    ) {
+        // Prompts, and the totals that follow the last record.
+        if !["qname", "jobnumber", "exit_status"].iter().any(|name| fields.has(name)) {
+            return;
+        }
+        // Whoever picks lines with grep drops the department, so this record was whole once.
+        if fields.has("department") && !fields.has("maxvmem") {
+            return reading.skip(source, first_line, BadRecord::Missing("maxvmem"));
+        }
+        self.0.add(&fields, source, first_line, reading);
+    }
+}
+
+fn name_and_value(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let (name, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let is_name = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    (is_name && !name.is_empty()).then(|| (name, value.trim_start()))
+}
