@@ -1,0 +1,150 @@
+//! The lines after the header. All figures are integers, so that they read back exactly.
+
+use std::iter::Sum;
+use std::ops::{Add, AddAssign};
+
+use jobgauge_model::Text;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Record {
+    Sample(Sample),
+    Summary(Summary),
+    End(End),
+}
+
+impl Record {
+    pub(crate) const KINDS: [&str; 3] = ["sample", "summary", "end"];
+}
+
+/// The whole process tree at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sample {
+    /// Run time so far.
+    pub at_us: u64,
+    #[serde(flatten)]
+    pub total: Counters,
+    /// The most bytes of memory in use since the sample before.
+    pub mem: u64,
+    /// Likewise for swap.
+    pub swap: u64,
+}
+
+impl Sample {
+    pub(crate) fn can_follow(&self, earlier: &Self) -> bool {
+        self.at_us >= earlier.at_us && earlier.total.saturating_sub(self.total).is_zero()
+    }
+}
+
+/// What only ever grows. Totals and not rates are stored, so a lost line loses nothing but detail.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counters {
+    pub user_us: u64,
+    pub system_us: u64,
+    pub major_faults: u64,
+    /// Bytes; `None` where the kernel does not count them.
+    pub read: Option<u64>,
+    pub written: Option<u64>,
+}
+
+impl Counters {
+    pub fn cpu_us(self) -> u64 {
+        self.user_us.saturating_add(self.system_us)
+    }
+
+    pub fn saturating_sub(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_sub)
+    }
+
+    /// The larger of each counter.
+    pub fn max(self, other: Self) -> Self {
+        self.combine(other, u64::max)
+    }
+
+    fn combine(self, other: Self, with: fn(u64, u64) -> u64) -> Self {
+        let where_known = |ours: Option<u64>, theirs: Option<u64>| {
+            ours.or(theirs).map(|_| with(ours.unwrap_or(0), theirs.unwrap_or(0)))
+        };
+        Self {
+            user_us: with(self.user_us, other.user_us),
+            system_us: with(self.system_us, other.system_us),
+            major_faults: with(self.major_faults, other.major_faults),
+            read: where_known(self.read, other.read),
+            written: where_known(self.written, other.written),
+        }
+    }
+
+    /// Whether no counter is above zero.
+    pub fn is_zero(self) -> bool {
+        let bytes = [self.read, self.written].map(|count| count.unwrap_or(0));
+        self.cpu_us() == 0 && self.major_faults == 0 && bytes == [0, 0]
+    }
+}
+
+impl Add for Counters {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_add)
+    }
+}
+
+impl AddAssign for Counters {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Sum for Counters {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), Add::add)
+    }
+}
+
+/// What is known of the run so far, beside its samples. Each replaces the one before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The busiest first.
+    pub programs: Vec<Program>,
+    /// A program that had work done outside the process tree.
+    pub launcher: Option<Text>,
+    pub oom_kill: bool,
+    /// The most bytes of memory in use, with spikes whose time is not known.
+    pub mem_peak: u64,
+}
+
+/// The processes of one name, taken together.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    pub name: Text,
+    pub cpu_us: u64,
+    pub mem_peak: u64,
+    pub threads: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct End {
+    #[serde(flatten)]
+    pub exit: Exit,
+    /// Time spent stopped, as by Ctrl-Z. It is no part of the run time.
+    pub suspended_us: u64,
+}
+
+/// How the command ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(u8),
+    Signal(u8),
+    NotLaunched { code: u8, reason: String },
+}
+
+impl Exit {
+    /// As a shell gives it.
+    pub fn status(&self) -> u8 {
+        match *self {
+            Self::Code(code) | Self::NotLaunched { code, .. } => code,
+            Self::Signal(signal) => signal.saturating_add(128),
+        }
+    }
+}
