@@ -1,1 +1,24 @@
-//! Reads what Linux knows about processes and the node.
+//! Reads what Linux knows about processes and the node: one file for each source.
+//!
+//! Sources give raw counters, and `None` for what is gone, forbidden or not kept by this kernel.
+//! They parse only the few fields that are used, because they run many times a second.
+
+mod cgroup;
+mod children;
+mod io;
+mod node;
+mod root;
+mod shares;
+mod stat;
+mod status;
+mod task_clock;
+
+pub use cgroup::MemoryCgroup;
+pub use children::Children;
+pub use io::Io;
+pub use node::{host_name, node_spec};
+pub use root::{Pid, Root};
+pub use shares::Shares;
+pub use stat::{Effort, Stat};
+pub use status::{Resident, Status};
+pub use task_clock::TaskClock;

@@ -1,0 +1,112 @@
+//! `/proc/PID/stat`: who a process is, and its CPU time.
+
+use std::time::Duration;
+
+use jobgauge_model::Text;
+
+use crate::{Pid, Root};
+
+/// `USER_HZ` is 100 on every architecture but Alpha.
+const TICK_MS: u64 = 10;
+/// `PF_FORKNOEXEC` in the kernel's task flags.
+const FORKED_WITHOUT_EXEC: u64 = 0x40;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stat {
+    /// The first 15 bytes of the program's or script's name.
+    pub name: Text,
+    pub parent: Pid,
+    /// In ticks since boot. It tells apart processes that had the same id.
+    pub started: u64,
+    pub threads: u32,
+    /// It still runs its parent's program, and so may share its parent's pages.
+    pub forked: bool,
+    /// Its children vanish at their end, and their time is added to nobody's.
+    pub ignores_children: bool,
+    pub minor_faults: u64,
+    /// Of all its threads, ended ones included.
+    pub own: Effort,
+    /// Of the descendants that it has waited for.
+    pub reaped: Effort,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effort {
+    pub user: Duration,
+    pub system: Duration,
+    pub major_faults: u64,
+}
+
+impl Stat {
+    pub fn read(root: &Root, pid: Pid) -> Option<Self> {
+        Self::parse(&root.read(format!("proc/{pid}/stat"))?)
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        // The name may hold spaces and brackets itself.
+        let (name, rest) = text.split_once('(')?.1.rsplit_once(')')?;
+        let fields: Vec<&str> = rest.split_ascii_whitespace().collect();
+        // Numbered as in proc_pid_stat(5), where the name is the second.
+        let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
+        let time = |number| Some(Duration::from_millis(field(number)?.checked_mul(TICK_MS)?));
+        let is_zombie = fields.first() == Some(&"Z");
+        Some(Self {
+            name: name.into(),
+            parent: Pid(field(4)?.try_into().ok()?),
+            started: field(22)?,
+            threads: field(20)?.try_into().ok()?,
+            forked: field(9)? & FORKED_WITHOUT_EXEC != 0,
+            ignores_children: field(33)? & (1 << (libc::SIGCHLD - 1)) != 0 && !is_zombie,
+            minor_faults: field(10)?,
+            own: Effort { user: time(14)?, system: time(15)?, major_faults: field(12)? },
+            reaped: Effort { user: time(16)?, system: time(17)?, major_faults: field(13)? },
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const AFTER_NAME: &str = "S 6809 6810 6810 0 -1 4194624 2410 83990 7 28 2 3 91 57 20 0 4 0 \
+        79516 5128192 963 18446744073709551615 94742757031936 94742757821341 140731607785120 0 0 0 \
+        0 65540 1132560123 1 0 0 17 1 0 0 0 0 0";
+
+    #[test]
+    fn fields_are_found_behind_an_awkward_name() {
+        let stat = Stat::parse(&format!("6810 (a) R 1 (b) {AFTER_NAME}\n")).unwrap();
+        let effort = |user, system, major_faults| Effort {
+            user: Duration::from_millis(user),
+            system: Duration::from_millis(system),
+            major_faults,
+        };
+        assert_eq!((&*stat.name, stat.parent, stat.started), ("a) R 1 (b", Pid(6809), 79516));
+        assert_eq!((stat.threads, stat.forked, stat.ignores_children), (4, true, true));
+        assert_eq!((stat.own, stat.reaped), (effort(20, 30, 7), effort(910, 570, 28)));
+    }
+
+    #[test]
+    fn this_kernel_is_understood() {
+        let root = Root::new("/");
+        let stat = Stat::read(&root, root.own_pid().unwrap()).unwrap();
+        assert!(stat.name.starts_with("jobgauge_probe") && !stat.forked && stat.minor_faults > 0);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_name_reads_back_and_a_cut_line_is_unknown(name in "(?s)[() 0-9]*.*", cut in 0..150usize) {
+            let whole = Stat::parse(&format!("1 ({name}) {AFTER_NAME}"));
+            prop_assert_eq!(whole.unwrap().name, &name);
+            prop_assert_eq!(Stat::parse(&format!("1 ({name}) {}", &AFTER_NAME[..cut])), None);
+        }
+    }
+}
