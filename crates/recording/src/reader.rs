@@ -48,7 +48,7 @@ pub fn read(source_name: &str, mut bytes: impl BufRead, reading: &mut Reading) {
     reading.runs.extend(current.map(|recording| recording.evidence()));
 }
 
-fn next_line<'a>(bytes: impl BufRead, buffer: &'a mut Vec<u8>) -> Result<Option<&'a [u8]>, String> {
+fn next_line(bytes: impl BufRead, buffer: &mut Vec<u8>) -> Result<Option<&[u8]>, String> {
     buffer.clear();
     match bytes.take(MOST_BYTES_A_LINE).read_until(b'\n', buffer) {
         Ok(0) => Ok(None),

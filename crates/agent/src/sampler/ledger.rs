@@ -1,0 +1,169 @@
+//! CPU time, faults and I/O of a whole tree, each counted once as processes come and go.
+//!
+//! When a process is reaped, the kernel adds its totals to its parent's. So the tree's total is that
+//! of its live members plus what we reaped ourselves, unless a parent has chosen not to wait.
+
+use std::collections::{HashMap, HashSet};
+use std::mem::take;
+
+use jobgauge_probe::{Effort, Pid};
+use jobgauge_recording::Counters;
+
+use super::microseconds;
+use super::tree::{Key, Member};
+
+#[derive(Default)]
+pub struct Ledger {
+    accounts: HashMap<Key, Account>,
+    reaped: Counters,
+    reaped_since_update: Counters,
+    /// Of members that vanished, and has not turned up with a parent. It may next time, if they
+    /// were reaped during the scan.
+    in_transit: Counters,
+    /// Of members that vanished, and never will turn up.
+    written_off: Counters,
+    saw_ignoring_parent: bool,
+}
+
+struct Account {
+    parent: Pid,
+    own: Counters,
+    /// Of reaped children. All I/O is here, because the kernel does not tell the two apart.
+    inherited: Counters,
+}
+
+impl Ledger {
+    pub fn count_reaped(&mut self, total: Counters) {
+        self.reaped += total;
+        self.reaped_since_update += total;
+    }
+
+    /// The total so far.
+    pub fn update(&mut self, members: &[Member]) -> Counters {
+        let mut vanished = take(&mut self.accounts);
+        let mut arrived = take(&mut self.reaped_since_update);
+        for member in members {
+            let before = vanished.remove(&member.key()).map(|account| account.inherited);
+            let before = before.unwrap_or_default();
+            let mut account = Account::of(member);
+            // A zombie's I/O can no longer be read.
+            account.inherited = account.inherited.max(before);
+            arrived += account.inherited.saturating_sub(before);
+            self.accounts.insert(member.key(), account);
+        }
+
+        let ignoring = members.iter().filter(|member| member.stat.ignores_children);
+        let ignoring: HashSet<Pid> = ignoring.map(|member| member.pid).collect();
+        self.saw_ignoring_parent |= !ignoring.is_empty();
+        let (ignored, awaited): (Vec<_>, Vec<_>) =
+            vanished.values().partition(|account| ignoring.contains(&account.parent));
+        self.written_off += total(ignored) + self.in_transit.saturating_sub(arrived);
+        self.in_transit = total(awaited).saturating_sub(arrived.saturating_sub(self.in_transit));
+
+        total(self.accounts.values()) + self.reaped + self.in_transit + self.written_off
+    }
+
+    /// Whether children end without being waited for. What they used after their last sample is
+    /// then missing from the total.
+    pub fn has_leak(&self) -> bool {
+        self.saw_ignoring_parent || self.written_off.cpu_us() > 0
+    }
+}
+
+impl Account {
+    fn of(member: &Member) -> Self {
+        let (read, written) = member.io.map(|io| (io.read.0, io.written.0)).unzip();
+        Self {
+            parent: member.stat.parent,
+            own: counters(member.stat.own),
+            inherited: Counters { read, written, ..counters(member.stat.reaped) },
+        }
+    }
+}
+
+fn total<'a>(accounts: impl IntoIterator<Item = &'a Account>) -> Counters {
+    accounts.into_iter().map(|account| account.own + account.inherited).sum()
+}
+
+fn counters(effort: Effort) -> Counters {
+    Counters {
+        user_us: microseconds(effort.user),
+        system_us: microseconds(effort.system),
+        major_faults: effort.major_faults,
+        ..Counters::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jobgauge_model::Bytes;
+    use jobgauge_probe::Io;
+
+    use super::*;
+    use crate::sampler::testing::member;
+
+    fn seconds_after(ledger: &mut Ledger, scans: &[&[Member]]) -> Vec<u64> {
+        scans.iter().map(|members| ledger.update(members).cpu_us() / 1_000_000).collect()
+    }
+
+    #[test]
+    fn a_reaped_child_adds_only_what_was_not_seen() {
+        let mut ledger = Ledger::default();
+        let scans: [&[_]; 2] = [&[member(2, 1), member(3, 2).ran(50)], &[member(2, 1).reaped(51)]];
+        assert_eq!(seconds_after(&mut ledger, &scans), [50, 51]);
+        ledger.count_reaped(Counters { user_us: 52_000_000, ..Counters::default() });
+        assert_eq!(seconds_after(&mut ledger, &[&[], &[]]), [52, 52]);
+        assert!(!ledger.has_leak());
+    }
+
+    #[test]
+    fn children_reaped_during_scans_are_neither_lost_nor_doubled() {
+        let mut ledger = Ledger::default();
+        let scans: [&[_]; 4] = [
+            &[member(2, 1), member(3, 2).ran(50), member(4, 2).ran(40)],
+            &[member(2, 1), member(4, 2).ran(40)],
+            &[member(2, 1).reaped(50)],
+            &[member(2, 1).reaped(90)],
+        ];
+        assert_eq!(seconds_after(&mut ledger, &scans), [90; 4]);
+        assert!(!ledger.has_leak());
+    }
+
+    #[test]
+    fn a_child_that_nobody_waits_for_keeps_its_last_sample() {
+        let mut ledger = Ledger::default();
+        let later: &[_] = &[member(2, 1).ran(1)];
+        let scans = [&[member(2, 1), member(3, 2).ran(50)], later, later, later];
+        assert_eq!(seconds_after(&mut ledger, &scans), [50, 51, 51, 51]);
+        assert!(ledger.has_leak());
+    }
+
+    #[test]
+    fn other_parents_gains_do_not_hide_an_ignored_child() {
+        let mut parent = member(3, 2);
+        parent.stat.ignores_children = true;
+        let scans: [&[_]; 2] = [
+            &[member(2, 1), parent.clone(), member(4, 3).ran(50)],
+            &[member(2, 1).reaped(7), parent],
+        ];
+        assert_eq!(seconds_after(&mut Ledger::default(), &scans), [50, 57]);
+    }
+
+    #[test]
+    fn an_id_that_is_used_again_is_another_process() {
+        let mut second = member(3, 2).ran(1);
+        second.stat.started += 1;
+        let scans: [&[_]; 2] = [&[member(3, 2).ran(50)], &[second]];
+        assert_eq!(seconds_after(&mut Ledger::default(), &scans), [50, 51]);
+    }
+
+    #[test]
+    fn a_zombie_keeps_its_io() {
+        let mut ledger = Ledger::default();
+        ledger.update(&[Member {
+            io: Some(Io { read: Bytes(9), written: Bytes(0) }),
+            ..member(2, 1)
+        }]);
+        assert_eq!(ledger.update(&[member(2, 1)]).read, Some(9));
+    }
+}

@@ -1,0 +1,114 @@
+use std::fs;
+
+use tempfile::TempDir;
+
+use super::*;
+use crate::sampler::testing::member;
+
+/// An invented `/proc`, with sizes in MiB.
+struct Node {
+    folder: TempDir,
+    memory: Memory,
+}
+
+const TOO_SOON_FOR_SHARES: Duration = Duration::ZERO;
+const LATER: Duration = Duration::from_secs(3600);
+
+impl Node {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { memory: Memory::new(&Root::new(folder.path())), folder }
+    }
+
+    fn write(&self, pid: i32, file: &str, sizes: &[(&str, u64)]) {
+        let folder = self.folder.path().join(format!("proc/{pid}"));
+        let lines = sizes.iter().map(|(label, mib)| format!("{label}:\t{} kB\n", mib << 10));
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join(file), lines.collect::<String>()).unwrap();
+    }
+
+    fn status(&self, pid: i32, [anonymous, shared, files, high_water]: [u64; 4]) {
+        let sizes = [
+            ("RssAnon", anonymous),
+            ("RssShmem", shared),
+            ("RssFile", files),
+            ("VmHWM", high_water),
+        ];
+        self.write(pid, "status", &sizes);
+    }
+
+    fn shares(&self, pid: i32, [anonymous, own_anonymous, own_shared]: [u64; 3]) {
+        let sizes = [
+            ("Pss", own_anonymous + own_shared),
+            ("Anonymous", anonymous),
+            ("Pss_Anon", own_anonymous),
+            ("Pss_Shmem", own_shared),
+        ];
+        self.write(pid, "smaps_rollup", &sizes);
+    }
+
+    fn highest(&mut self, members: &[Member], now: Duration) -> u64 {
+        self.memory.measure(members, now).highest.0 >> 20
+    }
+}
+
+#[test]
+fn forked_pages_count_once_before_and_after_shares_are_read() {
+    let (mut node, members) = (Node::new(), [member(2, 1), member(3, 2).forked()]);
+    node.status(2, [1000, 0, 5, 1005]);
+    node.status(3, [1000, 0, 1, 1001]);
+    assert_eq!(node.highest(&members, TOO_SOON_FOR_SHARES), 1000);
+
+    node.status(3, [1100, 0, 1, 1101]);
+    assert_eq!(node.highest(&members, TOO_SOON_FOR_SHARES), 1100);
+
+    // The child has written to 400 MiB of what it inherited.
+    node.shares(2, [1000, 700, 0]);
+    node.shares(3, [1100, 800, 0]);
+    assert_eq!(node.highest(&members, LATER), 1500);
+    assert_eq!(node.highest(&members[..1], LATER), 1000);
+}
+
+#[test]
+fn a_segment_that_ranks_map_counts_once() {
+    let (mut node, members) = (Node::new(), [member(2, 1), member(3, 1)]);
+    for pid in [2, 3] {
+        node.status(pid, [100, 800, 5, 905]);
+        node.shares(pid, [100, 100, 400]);
+    }
+    assert_eq!(node.highest(&members[..1], TOO_SOON_FOR_SHARES), 900);
+    assert_eq!(node.highest(&members, TOO_SOON_FOR_SHARES), 1000);
+    assert_eq!(node.highest(&members, LATER), 1000);
+}
+
+#[test]
+fn a_child_in_its_parents_address_space_adds_nothing() {
+    let (mut node, members) = (Node::new(), [member(2, 1), member(3, 2).forked()]);
+    for pid in [2, 3] {
+        node.status(pid, [1000, 0, 5, 1005]);
+        node.shares(pid, [1000, 1000, 0]);
+    }
+    assert_eq!(node.highest(&members, LATER), 1000);
+}
+
+#[test]
+fn a_spike_between_samples_is_added_to_the_others_once() {
+    let (mut node, members) = (Node::new(), [member(2, 1), member(3, 2)]);
+    node.status(2, [300, 0, 5, 305]);
+    node.status(3, [10, 0, 5, 15]);
+    assert_eq!(node.highest(&members, LATER), 310);
+    node.status(3, [10, 0, 5, 905]);
+    assert_eq!(node.highest(&members, LATER), 1200);
+    assert_eq!(node.highest(&members, LATER), 310);
+}
+
+#[test]
+fn the_mark_of_an_ended_process_counts_unless_it_was_mapping_data() {
+    for (files, peak) in [(5, 1995), (500, 10)] {
+        let mut node = Node::new();
+        node.status(2, [10, 0, files, 10 + files]);
+        node.highest(&[member(2, 1)], LATER);
+        node.memory.count_high_water(Bytes(2000 << 20));
+        assert_eq!(node.memory.peak(), Bytes(peak << 20));
+    }
+}

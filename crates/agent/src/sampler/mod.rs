@@ -1,0 +1,129 @@
+//! Measures the tree of processes below this one.
+
+mod launchers;
+mod ledger;
+mod memory;
+mod oom;
+mod programs;
+#[cfg(test)]
+mod testing;
+mod tree;
+
+use std::time::Duration;
+
+use jobgauge_model::Bytes;
+use jobgauge_probe::{Pid, Root, TaskClock};
+use jobgauge_recording::{Counters, Exit, Sample, Summary};
+
+use self::launchers::Launchers;
+use self::ledger::Ledger;
+use self::memory::Memory;
+use self::oom::OomWatch;
+use self::programs::Programs;
+use self::tree::Tree;
+use crate::pace::own_cpu_time;
+
+pub struct Sampler {
+    tree: Tree,
+    ledger: Ledger,
+    task_clock: Option<TaskClock>,
+    memory: Memory,
+    programs: Programs,
+    launchers: Launchers,
+    oom: Option<OomWatch>,
+    latest: Option<Sample>,
+    cost: Duration,
+}
+
+/// What a child of ours used in its life, with the descendants that it waited for.
+pub struct Reaped {
+    pub total: Counters,
+    /// Of the largest single process, mapped files included.
+    pub high_water: Bytes,
+}
+
+impl Sampler {
+    /// Must be made before the command starts.
+    pub fn new(root: &Root, job_has_other_nodes: bool, node_memory: Option<Bytes>) -> Self {
+        Self {
+            tree: Tree::new(root),
+            ledger: Ledger::default(),
+            task_clock: TaskClock::for_children(),
+            memory: Memory::new(root),
+            programs: Programs::default(),
+            launchers: Launchers::new(job_has_other_nodes),
+            oom: OomWatch::start(root, node_memory),
+            latest: None,
+            cost: Duration::ZERO,
+        }
+    }
+
+    pub fn count_reaped(&mut self, child: &Reaped) {
+        self.ledger.count_reaped(child.total);
+        self.memory.count_high_water(child.high_water);
+    }
+
+    /// `strangers` are children of ours that are not to be measured.
+    pub fn sample(&mut self, now: Duration, strangers: &[Pid]) -> (Sample, Summary) {
+        let cost_before = self.unbudgeted_cost();
+        let members = self.tree.scan(strangers);
+        let mut total = self.ledger.update(members);
+        if self.ledger.has_leak()
+            && let Some(cpu) = self.task_clock.as_mut().and_then(TaskClock::read)
+        {
+            total.user_us += microseconds(cpu).saturating_sub(total.cpu_us());
+        }
+        let level = self.memory.measure(members, now);
+        self.programs.update(members, &level.of_each);
+        self.launchers.update(members);
+
+        let sample = Sample {
+            at_us: microseconds(now),
+            total: total.max(self.latest.unwrap_or_default().total),
+            mem: level.highest.0,
+            swap: level.swap.0,
+        };
+        let summary = Summary {
+            programs: self.programs.busiest(),
+            launcher: self.launchers.unseen_work().map(Into::into),
+            oom_kill: self.oom.as_ref().is_some_and(|oom| oom.struck_us(self.memory.peak())),
+            mem_peak: self.memory.peak().0,
+        };
+        self.cost = self.unbudgeted_cost().saturating_sub(cost_before);
+        (*self.latest.insert(sample), summary)
+    }
+
+    /// Once the command has been reaped.
+    pub fn last_sample(
+        &mut self,
+        now: Duration,
+        strangers: &[Pid],
+        exit: &Exit,
+    ) -> (Sample, Summary) {
+        let before = self.latest;
+        let (mut sample, mut summary) = self.sample(now, strangers);
+        // Its memory is gone by now, but was there for the time that this sample covers.
+        sample.mem = sample.mem.max(before.map_or(summary.mem_peak, |before| before.mem));
+        sample.swap = sample.swap.max(before.unwrap_or_default().swap);
+        summary.oom_kill |= self.oom.as_ref().is_some_and(|oom| oom.explains(exit));
+        (sample, summary)
+    }
+
+    /// The CPU time that the latest sample took, without the part that has a budget of its own.
+    pub fn cost(&self) -> Duration {
+        self.cost
+    }
+
+    /// Whether CPU time goes uncounted unless a sample happens to see it.
+    pub fn is_losing_time(&self) -> bool {
+        self.ledger.has_leak() && self.task_clock.is_none()
+    }
+
+    fn unbudgeted_cost(&self) -> Duration {
+        own_cpu_time().saturating_sub(self.memory.share_cost())
+    }
+}
+
+pub fn microseconds(time: Duration) -> u64 {
+    time.as_micros().try_into().unwrap_or(u64::MAX)
+}

@@ -1,0 +1,44 @@
+//! Invented processes for tests.
+
+use std::time::Duration;
+
+use jobgauge_probe::{Effort, Pid, Stat};
+
+use super::tree::Member;
+
+pub fn member(pid: i32, parent: i32) -> Member {
+    let stat = Stat {
+        name: "md".into(),
+        parent: Pid(parent),
+        started: 1,
+        threads: 1,
+        forked: false,
+        ignores_children: false,
+        minor_faults: 0,
+        own: Effort::default(),
+        reaped: Effort::default(),
+    };
+    Member { pid: Pid(pid), stat, io: None }
+}
+
+impl Member {
+    pub fn named(mut self, name: &str) -> Self {
+        self.stat.name = name.into();
+        self
+    }
+
+    pub fn forked(mut self) -> Self {
+        self.stat.forked = true;
+        self
+    }
+
+    pub fn ran(mut self, seconds: u64) -> Self {
+        self.stat.own.user = Duration::from_secs(seconds);
+        self
+    }
+
+    pub fn reaped(mut self, seconds: u64) -> Self {
+        self.stat.reaped.user = Duration::from_secs(seconds);
+        self
+    }
+}
