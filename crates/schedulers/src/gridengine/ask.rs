@@ -19,13 +19,12 @@ const IDS_A_CALL: usize = 2000;
 pub fn ask(query: &Query, host: &Host) -> Result<Reading, AskError> {
     let Some(selection) = Selection::of(query) else { return Ok(Reading::default()) };
     // The queue comes first: a job that ends meanwhile is then in both, not in neither.
-    let queue = queued(&selection, host);
-    let (queue, mut reading) = match (queue, finished(&selection, host)) {
+    let (queue, mut reading) = match (queued(&selection, host), finished(&selection, host)) {
+        (Ok(queue), Ok(finished)) => (queue, finished),
         (Err(error), Err(_)) => return Err(error),
-        (queue, finished) => (or_listed(queue, "qstat"), or_listed(finished, "qacct")),
+        (Ok(queue), Err(error)) => (without("qacct", error, queue)?, Reading::default()),
+        (Err(error), Ok(finished)) => (Reading::default(), without("qstat", error, finished)?),
     };
-    reading.skipped.retain(|skipped| !skipped.reason.ends_with(parallel::NO_MAIN_RECORD));
-    reading.runs.retain(|run| selection.holds(&run.job));
     merge(&mut reading, queue);
     for run in &mut reading.runs {
         // Each look costs a trip to the file server, so a long list gets them for failures only.
@@ -82,20 +81,24 @@ fn is_user_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_alphanumeric() || "._-@$".contains(c))
 }
 
-/// One source's failure leaves the other's answer standing.
-fn or_listed(answer: Result<Reading, AskError>, program: &str) -> Reading {
-    answer.unwrap_or_else(|error| {
-        let mut reading = Reading::default();
-        reading.skip(program, None, error);
-        reading
-    })
+/// One source's failure leaves the other's answer standing, unless that is "no such job".
+fn without(program: &str, error: AskError, mut other: Reading) -> Result<Reading, AskError> {
+    if other.runs.is_empty() {
+        return Err(error);
+    }
+    other.skip(program, None, error);
+    Ok(other)
 }
 
 /// The file comes before `qacct`, which in many releases does not print the job's limits.
 fn finished(selection: &Selection, host: &Host) -> Result<Reading, AskError> {
-    if let Some(reading) = cell::read(selection, host) {
-        return Ok(reading);
-    }
+    let mut reading = cell::read(selection, host).map_or_else(|| ask_qacct(selection, host), Ok)?;
+    reading.runs.retain(|run| selection.holds(&run.job));
+    reading.skipped.retain(|skipped| !skipped.reason.ends_with(parallel::NO_MAIN_RECORD));
+    Ok(reading)
+}
+
+fn ask_qacct(selection: &Selection, host: &Host) -> Result<Reading, AskError> {
     let begin = selection.earliest().map(|time| host.zone.to_datetime(time).strftime("%Y%m%d%H%M"));
     let begin = begin.map(|time| vec!["-b".into(), time.to_string()]).unwrap_or_default();
     let by_number = selection.numbers.iter().map(|number| vec!["-j".into(), number.to_string()]);
@@ -135,10 +138,13 @@ fn queued(selection: &Selection, host: &Host) -> Result<Reading, AskError> {
     }
     for (number, row) in rows {
         // With no details, it was not asked for or has just ended.
-        match by_number.get(&number).map(|details| details.job(row, &host.zone, Some(host.now))) {
-            Some(Ok(job)) if job.state != State::Unknown => reading.push(job),
-            Some(Err(error)) => reading.skip("qstat", None, format!("job {number}: {error}")),
-            _ => {}
+        let Some(details) = by_number.get(&number) else { continue };
+        for task in details.tasks_in(row) {
+            match details.job(&task, &host.zone, Some(host.now)) {
+                Ok(job) if job.state == State::Unknown => {}
+                Ok(job) => reading.push(job),
+                Err(error) => reading.skip("qstat", None, format!("job {number}: {error}")),
+            }
         }
     }
     Ok(reading)

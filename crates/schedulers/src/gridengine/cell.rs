@@ -41,8 +41,9 @@ pub fn read(selection: &Selection, host: &Host) -> Option<Reading> {
             reading.skipped[listed..].iter_mut().for_each(|skipped| skipped.line = None);
         }
     }
-    reading.as_mut().map(|reading| reader.finish(reading))?;
-    reading
+    let mut reading = reading?;
+    reader.finish(&mut reading);
+    Some(reading)
 }
 
 /// Text that every wanted line holds. A few other lines will, too.

@@ -59,7 +59,9 @@ impl Runs {
     }
 
     pub fn finish(&mut self, reading: &mut Reading) {
-        for parts in std::mem::take(&mut self.parallel).into_values() {
+        let mut jobs: Vec<_> = std::mem::take(&mut self.parallel).into_values().collect();
+        jobs.sort_by_key(|parts| parts.first().map(|part| part.job.end));
+        for parts in jobs {
             let (runs, strays) = sort_into_runs(parts);
             for (script, tasks) in runs {
                 reading.push(fold(script, &tasks));

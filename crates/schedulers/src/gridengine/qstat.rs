@@ -105,6 +105,17 @@ impl Details {
         }
     }
 
+    /// Splits a row of the job list that stands for several tasks in the error state, since each
+    /// has a reason and an accounting record of its own.
+    pub fn tasks_in<'a>(&self, row: &'a Fields) -> Vec<Fields<'a>> {
+        let is_held = row.text("job_state").is_some_and(|letters| letters.contains('E'));
+        let is_several = row.text("taskid").is_some_and(|tasks| !is_digits(tasks));
+        let held = self.tasks.iter().filter(|(_, task)| task.text("error_reason").is_some());
+        let held = held.map(|(task, _)| Fields::from_iter([("taskid", task.to_string())]).or(row));
+        let held: Vec<_> = held.take_while(|_| is_held && is_several).collect();
+        if held.is_empty() { vec![Fields::default().or(row)] } else { held }
+    }
+
     /// One task. What is `known` of it from elsewhere comes first.
     pub fn job(
         &self,
@@ -129,7 +140,9 @@ impl Details {
         job.used.cpu = job.used.cpu.and_then(Seconds::nonzero);
         let so_far = job.start.zip(now).and_then(|(start, now)| Seconds::between(start, now));
         job.elapsed = job.elapsed.and_then(Seconds::nonzero).or(so_far);
-        job.files = output_files::of_queued(&job, &fields).map(Box::new);
+        if job.state != State::Pending {
+            job.files = output_files::of_queued(&job, &fields).map(Box::new);
+        }
         Ok(job)
     }
 }
@@ -194,5 +207,17 @@ usage                 2:    wallclock=01:00:01, cpu=1:00:00:02, vmem=N/A, maxvme
         assert_eq!(job.allocated.mem.map(Bytes::gib), Some(12.0));
         assert_eq!((job.elapsed, job.used.cpu), (Some(Seconds(3601.0)), Some(Seconds(86_402.0))));
         assert_eq!((job.used.mem_peak, job.used.mem_kind), (Some(Bytes::GIB), MemKind::Resident));
+    }
+
+    #[test]
+    fn tasks_that_failed_to_start_each_have_their_reason() {
+        let invented = "job_number: 3\nerror reason 1: no folder\nerror reason 2: no shell\n";
+        let details = parse(&mut Input::from_bytes("test", invented)).remove(0);
+        let row = Fields::from_iter([("taskid", "1,2"), ("job_state", "Eqw")]);
+        let tasks = details.tasks_in(&row);
+        let [_, last] = &tasks[..] else { panic!("{tasks:?}") };
+        let job = details.job(last, &TimeZone::UTC, None).unwrap();
+        assert_eq!(job.id, "3.2");
+        assert_eq!(job.ending.remark.as_deref(), Some("held in state Eqw: no shell"));
     }
 }

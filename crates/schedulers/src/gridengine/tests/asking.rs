@@ -115,6 +115,7 @@ fn one_source_is_enough_but_none_is_an_error() {
     let fake = cell(None).command("qstat", down);
     let reading = GridEngine.ask(&id("1"), &fake.host).unwrap();
     assert_eq!((reading.runs.len(), reading.skipped.len()), (1, 1));
+    assert!(GridEngine.ask(&id("99"), &fake.host).is_err());
     let fake = fake.command("qacct", down);
     let error = GridEngine.ask(&id("1"), &fake.host).unwrap_err();
     assert_eq!(error.to_string(), "qstat failed: error: unable to read qmaster name");
