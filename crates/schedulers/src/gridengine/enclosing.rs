@@ -32,7 +32,10 @@ pub fn enclosing_job(host: &Host) -> Option<EnclosingJob> {
     let grants: Vec<_> = host_file.lines().filter_map(grant).collect();
 
     let variables = VARIABLES.iter().filter_map(|(var, name)| Some((*name, host.var(var)?)));
-    let mut known: Fields = variables.collect();
+    // A task from `qrsh -inherit` has no host file, a name of its own, and only its host's slots.
+    let is_task = host.var("PE").is_some() && host.var("PE_HOSTFILE").is_none();
+    let of_the_job = |(name, _): &(&str, _)| !(is_task && matches!(*name, "jobname" | "slots"));
+    let mut known: Fields = variables.filter(of_the_job).collect();
     let list: Vec<_> = grants.iter().map(|(host, slots)| format!("{host}:{slots}")).collect();
     known.add("exec_host_list", list.join(","));
 
@@ -54,7 +57,7 @@ pub fn enclosing_job(host: &Host) -> Option<EnclosingJob> {
     }
     let own = grants.iter().filter(|(name, _)| short(name) == short(&host.name));
     let own = own.map(|(_, slots)| *slots).reduce(u32::saturating_add);
-    let cpus = own.or(config.whole("host_slots").ok().flatten());
+    let cpus = own.or_else(|| host.var("NSLOTS").filter(|_| is_task)?.parse().ok());
     let per_slot = whole.mem.zip(whole.cpus).map(|(mem, slots)| mem.share(slots));
     let here = Resources {
         nodes: Some(1),
@@ -124,6 +127,14 @@ mod tests {
         let fake = inside_a_job("echo denied: host is no submit host >&2; exit 1");
         let here = enclosing_job(&fake.host).unwrap().here;
         assert_eq!((here.mem.map(Bytes::gib), here.time_limit, here.gpus), (Some(2.0), None, None));
+    }
+
+    #[test]
+    fn a_remote_task_is_part_of_a_larger_job() {
+        let qstat = "echo job_number: 7; echo parallel environment: mpi range: 8";
+        let fake = inside_a_job(qstat).var("PE_HOSTFILE", "");
+        let EnclosingJob { job, here } = enclosing_job(&fake.host).unwrap();
+        assert_eq!((job.allocated.cpus, here.cpus), (Some(8), Some(3)));
     }
 
     #[test]
