@@ -1,0 +1,172 @@
+//! What a job's timelines show: a table of their means and peaks, and the charts.
+
+use jobgauge_model::{
+    Describes, Evidence, Footprint, Metric, NodeSpec, Report, Scope, Seconds, Series, Timeline,
+};
+
+use super::{Capped, Share, or_dash};
+use crate::chart::{Limit, RadarChart, RooflineChart, TimelineChart, reading};
+
+const MOST_SITE_METRICS: usize = 40;
+
+pub struct Measurements {
+    pub rows: Vec<Row>,
+    /// The resources of which the job took more than its nodes are said to have.
+    pub beyond_limits: String,
+    pub radar: Option<RadarChart>,
+    pub roofline: Option<RooflineChart>,
+    pub is_mixed_precision: bool,
+    pub panels: Vec<Panel>,
+    pub site_panels: Capped<Option<Panel>>,
+}
+
+/// One metric, for one node or GPU.
+pub struct Row {
+    pub title: String,
+    pub is_shared: bool,
+    pub mean: String,
+    pub peak: String,
+    pub limit: String,
+    pub share: Option<Share>,
+}
+
+pub struct Panel {
+    pub title: String,
+    pub meaning: String,
+    pub is_shared: bool,
+    pub chart: TimelineChart,
+}
+
+impl Measurements {
+    /// `None` for a job with no timelines.
+    pub fn new(report: &Report) -> Option<Self> {
+        let (evidence, verdict) = (report.evidence, &report.verdict);
+        let span = span(evidence)?;
+        let mut drawn: Vec<_> =
+            evidence.timelines.iter().filter(|line| is_drawn(line, evidence)).collect();
+        drawn.sort_by_key(|line| (&line.metric, line.scope));
+        let (own, known): (Vec<_>, Vec<_>) =
+            drawn.into_iter().partition(|line| matches!(line.metric, Metric::Other { .. }));
+        let panel = |line: &&Timeline| Panel::new(line, span, limit(line, evidence));
+        let summed_up = known.iter().filter(|line| !is_by_core(line));
+        Some(Self {
+            rows: summed_up.filter_map(|line| Row::new(line, limit(line, evidence))).collect(),
+            beyond_limits: verdict.footprint.as_ref().map(beyond_limits).unwrap_or_default(),
+            radar: verdict.footprint.as_ref().filter(|found| has_shape(found)).map(RadarChart::new),
+            roofline: verdict.roofline.as_ref().and_then(|found| RooflineChart::new(found, span)),
+            is_mixed_precision: evidence.timeline(&Metric::FlopsAny, Scope::Node).is_some(),
+            panels: known.iter().filter_map(panel).collect(),
+            site_panels: Capped::new(own.iter().map(panel), MOST_SITE_METRICS),
+        })
+    }
+}
+
+impl Row {
+    fn new(timeline: &Timeline, limit: Option<Limit>) -> Option<Self> {
+        let values = || timeline.series.iter().flat_map(Series::known);
+        let peak = values().reduce(f64::max)?;
+        let mean = values().sum::<f64>() / values().count() as f64;
+        let read = |value| reading(value, &timeline.metric);
+        Some(Self {
+            title: timeline.metric.title().into(),
+            is_shared: timeline.describes == Describes::SharedNode,
+            mean: read(mean),
+            peak: read(peak),
+            limit: or_dash(limit.map(|limit| read(limit.value))),
+            share: limit.map(|limit| Share::new(mean / limit.value)),
+        })
+    }
+}
+
+impl Panel {
+    fn new(timeline: &Timeline, span: Seconds, limit: Option<Limit>) -> Option<Self> {
+        let metric = &timeline.metric;
+        let (title, meaning) = match metric {
+            _ if is_by_core(timeline) => {
+                ("Each core".into(), "How busy each core was, from 0 to 1.")
+            }
+            Metric::Other { name, unit } if !unit.is_empty() => {
+                (format!("{name}, in {unit}"), metric.meaning())
+            }
+            _ => (metric.title().into(), metric.meaning()),
+        };
+        Some(Self {
+            title,
+            meaning: meaning.into(),
+            is_shared: timeline.describes == Describes::SharedNode,
+            chart: TimelineChart::new(timeline, span, limit)?,
+        })
+    }
+}
+
+/// One time axis for all charts: the run, or the timelines if they go on after it.
+fn span(evidence: &Evidence) -> Option<Seconds> {
+    let end = |line: &Timeline| {
+        let steps = line.series.iter().map(|series| series.values.len()).max().unwrap_or(0);
+        line.step * (steps as f64 - 0.5).max(0.5)
+    };
+    let longest = evidence.timelines.iter().map(end).reduce(Seconds::max)?;
+    Some(longest.max(evidence.job.elapsed.unwrap_or_default()))
+}
+
+/// Each GPU where there are GPUs, else each node; and each core for CPU use, where idle ones hide.
+fn is_drawn(timeline: &Timeline, evidence: &Evidence) -> bool {
+    match timeline.scope {
+        Scope::Accelerator => true,
+        Scope::Node => evidence.timeline(&timeline.metric, Scope::Accelerator).is_none(),
+        _ => is_by_core(timeline),
+    }
+}
+
+fn is_by_core(timeline: &Timeline) -> bool {
+    timeline.metric == Metric::CpuBusy && matches!(timeline.scope, Scope::Core | Scope::Hwthread)
+}
+
+/// What the job was given on each node or, failing that, what the node has.
+fn limit(timeline: &Timeline, evidence: &Evidence) -> Option<Limit> {
+    if timeline.scope != Scope::Node {
+        return None;
+    }
+    let given = &evidence.job.allocated;
+    let on_a_node = |all: f64| all / f64::from(given.nodes.unwrap_or(1).max(1));
+    let allocated = match timeline.metric {
+        _ if timeline.describes == Describes::SharedNode => None,
+        Metric::CpuBusy | Metric::CpuLoad => {
+            let most = evidence.job.used.nodes.iter().filter_map(|node| node.cpus).max();
+            most.map(f64::from).or(given.cpus.map(|cpus| on_a_node(cpus.into())))
+        }
+        Metric::MemUsed => given.mem.map(|mem| on_a_node(mem.0 as f64)),
+        _ => None,
+    };
+    let limit =
+        |name, value: Option<f64>| value.filter(|v| *v > 0.0).map(|value| Limit { value, name });
+    let of_node = evidence.node.as_deref().and_then(|node| node_limit(&timeline.metric, node));
+    limit("allocated", allocated).or(limit("node limit", of_node))
+}
+
+fn node_limit(metric: &Metric, node: &NodeSpec) -> Option<f64> {
+    match metric {
+        Metric::CpuBusy | Metric::CpuLoad => {
+            Some(f64::from(node.cores?) * f64::from(node.threads_per_core.unwrap_or(1)))
+        }
+        Metric::MemUsed => node.memory.map(|memory| memory.0 as f64),
+        Metric::MemBandwidth => node.mem_bandwidth,
+        Metric::FlopsAny => node.flops_simd,
+        Metric::NetReceive | Metric::NetSend | Metric::NetBandwidth => node.interconnect,
+        Metric::IoRead | Metric::IoWrite | Metric::IoBandwidth => node.file_system,
+        _ => None,
+    }
+}
+
+fn has_shape(footprint: &Footprint) -> bool {
+    footprint.axes.iter().any(|axis| axis.mean.is_some() && axis.limit.is_some())
+}
+
+/// Load can pass the number of cores. Nothing else can stay above its limit, if that is right.
+fn beyond_limits(footprint: &Footprint) -> String {
+    let beyond = footprint.axes.iter().filter(|axis| {
+        let is_above = axis.mean.zip(axis.limit).is_some_and(|(mean, limit)| mean > limit * 1.1);
+        is_above && axis.metric != Metric::CpuLoad
+    });
+    beyond.map(|axis| axis.metric.title()).collect::<Vec<_>>().join("; ")
+}

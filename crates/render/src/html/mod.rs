@@ -1,0 +1,95 @@
+//! One self-contained page: no script, no request to anywhere, and the verdict first.
+
+mod job;
+mod many;
+mod measurements;
+mod verdict;
+
+use std::io;
+
+use askama::Template;
+use jobgauge_model::{Overview, Report, Skipped, count, decimal, percent};
+
+use crate::chart::STYLESHEET;
+use crate::wording;
+use job::JobView;
+pub use many::MOST_CHARTED;
+use many::ManyView;
+
+const MOST_SKIPPED: usize = 200;
+
+pub fn write(
+    out: &mut dyn io::Write,
+    reports: &[Report],
+    overview: &Overview,
+    skipped: &[Skipped],
+) -> io::Result<()> {
+    let (title, body) = match reports {
+        [only] => {
+            (wording::title(&only.evidence.job), Body::One(Box::new(JobView::new(only, true))))
+        }
+        _ => {
+            (counted(reports.len(), "job"), Body::Many(Box::new(ManyView::new(reports, overview))))
+        }
+    };
+    Page { title, body, skipped: Capped::new(skipped.iter(), MOST_SKIPPED) }.write_into(out)
+}
+
+#[derive(Template)]
+#[template(path = "page/page.html")]
+struct Page<'a> {
+    title: String,
+    body: Body<'a>,
+    skipped: Capped<&'a Skipped>,
+}
+
+enum Body<'a> {
+    One(Box<JobView<'a>>),
+    Many(Box<ManyView<'a>>),
+}
+
+/// The first entries of a list. Whatever is left out is said to be.
+struct Capped<T> {
+    shown: Vec<T>,
+    total: usize,
+}
+
+impl<T> Capped<T> {
+    fn new(all: impl ExactSizeIterator<Item = T>, most: usize) -> Self {
+        Self { total: all.len(), shown: all.take(most).collect() }
+    }
+
+    fn count(&self, noun: &str) -> String {
+        counted(self.total, noun)
+    }
+
+    /// `200 of 1,500`, if any are left out.
+    fn part(&self) -> Option<String> {
+        let (shown, total) = (decimal(self.shown.len() as f64), decimal(self.total as f64));
+        (self.shown.len() < self.total).then(|| format!("{shown} of {total}"))
+    }
+}
+
+/// A share, as a figure and as the length of a bar or ring.
+#[derive(Template)]
+#[template(path = "page/share.html")]
+struct Share {
+    label: String,
+    /// From 0 to 100.
+    filled: u8,
+}
+
+impl Share {
+    fn new(share: f64) -> Self {
+        Self { label: percent(share).to_string(), filled: (share.min(1.0) * 100.0).round() as u8 }
+    }
+}
+
+fn counted(number: usize, noun: &str) -> String {
+    count(number as u64, noun).to_string()
+}
+
+/// In place of a figure that is not known.
+fn or_dash(figure: Option<impl ToString>) -> String {
+    figure.map_or("–".into(), |figure| figure.to_string())
+}

@@ -1,0 +1,101 @@
+//! The top of a job's page: its gauges, its findings and what was not checked.
+
+use askama::Template;
+use jobgauge_model::{Edit, Finding, Report, Resources, Safety, Severity, State};
+
+use super::Share;
+use crate::wording;
+
+#[derive(Template)]
+#[template(path = "page/verdict.html")]
+pub struct VerdictView<'a> {
+    gauges: Vec<Tile>,
+    all_clear: Option<(Tone, &'static str)>,
+    findings: Vec<FindingView<'a>>,
+    not_checked: Vec<(String, &'static str)>,
+}
+
+/// A stylesheet class that colours an element.
+pub type Tone = &'static str;
+
+/// A headline figure, in a ring if it is a share.
+#[derive(Template)]
+#[template(path = "page/tile.html")]
+pub struct Tile {
+    pub label: &'static str,
+    pub share: Option<Share>,
+    pub detail: String,
+    pub tone: Tone,
+}
+
+struct FindingView<'a> {
+    finding: &'a Finding,
+    cost: String,
+    facts: Vec<(&'a str, String)>,
+    fix: FixView<'a>,
+    needs_review: bool,
+}
+
+/// A change as a diff of directives or, with no scheduler to spell them, in words.
+#[derive(Template)]
+#[template(path = "page/fix.html")]
+pub struct FixView<'a> {
+    edits: &'a [Edit],
+    request: String,
+    advice: &'a str,
+}
+
+impl<'a> VerdictView<'a> {
+    pub fn new(report: &'a Report) -> Self {
+        let (job, verdict) = (&report.evidence.job, &report.verdict);
+        let gauges = wording::gauges(report).into_iter().map(|gauge| Tile {
+            label: gauge.label,
+            share: gauge.share.map(Share::new),
+            detail: gauge.detail,
+            tone: if gauge.is_flagged { Severity::Warning.id() } else { "" },
+        });
+        let is_measured = job.used.cpu.is_some() || job.used.mem_peak.is_some();
+        let tone = if is_measured && job.state != State::Pending { "good" } else { "plain" };
+        let is_clear = verdict.problems().next().is_none();
+        Self {
+            gauges: gauges.collect(),
+            all_clear: is_clear.then(|| (tone, wording::all_clear(report))),
+            findings: verdict.findings.iter().map(FindingView::new).collect(),
+            not_checked: wording::not_checked(&verdict.not_checked),
+        }
+    }
+}
+
+impl<'a> FindingView<'a> {
+    fn new(finding: &'a Finding) -> Self {
+        let (facts, fix) = (finding.facts.iter(), &finding.fix);
+        Self {
+            finding,
+            cost: wording::cost(finding),
+            facts: facts
+                .map(|fact| (&*fact.label, wording::quantity(fact.value, fact.unit)))
+                .collect(),
+            fix: FixView::new(&fix.edits, &fix.request, &fix.advice),
+            needs_review: fix.safety == Safety::Review && !fix.request.is_empty(),
+        }
+    }
+}
+
+impl<'a> FixView<'a> {
+    pub fn new(edits: &'a [Edit], request: &Resources, advice: &'a str) -> Self {
+        Self { edits, request: wording::resources(request), advice }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.edits.is_empty() && self.request.is_empty() && self.advice.is_empty()
+    }
+}
+
+pub fn state_tone(state: State) -> Tone {
+    match state {
+        State::Completed => "good",
+        State::Running => "note",
+        _ if state.is_failure() => "error",
+        _ => "plain",
+    }
+}
