@@ -196,6 +196,20 @@ fn a_silent_node_is_missing_and_not_idle() {
 }
 
 #[test]
+fn a_host_that_is_not_the_jobs_does_not_count() {
+    let cpu = steady("", &[("n01", 50.0), ("n02", 50.0), ("n03", 100.0)]);
+    assert_eq!(read(json!({}), json!({"cpu_user": {"node": cpu}})).job.busy_cores(), Some(8.0));
+}
+
+#[test]
+fn a_site_may_sum_its_percentages() {
+    let mut cluster = cluster();
+    cluster["metricConfig"][0]["aggregation"] = json!("sum");
+    let data = json!({"cpu_user": {"node": steady("", &[("n01", 800.0), ("n02", 200.0)])}});
+    assert_eq!(read_with(cluster, meta(json!({})), data).job.busy_cores(), Some(10.0));
+}
+
+#[test]
 fn each_gpu_has_its_own_figures() {
     let mut changes = shared();
     changes["resources"][0]["accelerators"] = json!(["0", "1"]);

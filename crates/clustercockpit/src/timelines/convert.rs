@@ -140,12 +140,17 @@ impl<'a> Source<'a> {
         if is_fraction { 1.0 } else { 0.01 }
     }
 
-    /// Turns each node's busy share into a number of CPUs.
+    /// Turns each node's busy share into a number of CPUs. `None` if no node's size is known.
     fn count_cores(&self, shares: Vec<Timeline>) -> Option<Vec<Timeline>> {
         let mut timelines = with_nodes(shares, Aggregation::Mean);
-        for series in &mut timelines.first_mut()?.series {
-            let part = self.allocation.part(&series.host)?;
-            scale(series, self.allocation.threads_measured(part, self.native)?.into());
+        let nodes = &mut timelines.first_mut()?.series;
+        nodes.retain_mut(|series| {
+            let part = self.allocation.part(&series.host);
+            let threads = part.and_then(|part| self.allocation.threads_measured(part, self.native));
+            threads.map(|threads| scale(series, threads.into())).is_some()
+        });
+        if nodes.is_empty() {
+            return None;
         }
         timelines.retain(|line| matches!(line.scope, Scope::Node | Scope::Core | Scope::Hwthread));
         Some(timelines)
