@@ -43,14 +43,14 @@ impl Scale {
 
 /// A vertical scale that holds 0, `low` and `high`, with round ticks.
 pub fn values(low: f64, high: f64, unit: Unit) -> (Scale, Vec<Tick>) {
-    const MOST_STEPS: f64 = 4.0;
+    const MOST_STEPS: f64 = 4.8;
     let least_height = if matches!(unit, Unit::Count | Unit::Cores) { 0.2 } else { 1.0 };
     let (low, high) = (low.min(0.0), high.max(least_height));
     let rough = (high - low) / MOST_STEPS;
     let step = match unit {
         Unit::Bytes => rough.log2().ceil().exp2().max(1.0),
         Unit::Fraction if high < 1.5 => 0.25,
-        _ => round_step(rough / 1.2),
+        _ => round_step(rough),
     };
     let scale = Scale { low: (low / step).floor() * step, high: high * 1.06 };
     let tick = |value| Tick { at: scale.down(value), label: label(value, unit) };

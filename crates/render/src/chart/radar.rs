@@ -11,7 +11,7 @@ use super::reading;
 const RADIUS: f64 = 100.0;
 /// How far beyond the limit's ring any excess can reach, as a share of the radius.
 const OVERSHOOT: f64 = 0.2;
-const LINE_HEIGHT: f64 = 15.0;
+const LINE_HEIGHT: f64 = 16.0;
 
 #[derive(Template)]
 #[template(path = "chart/radar.html")]

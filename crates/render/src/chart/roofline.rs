@@ -123,16 +123,14 @@ impl Plot {
             let start = self.x.low.max(self.y.low - slope);
             let end = self.x.high.min(highest - slope);
             let (from, to) = (self.place(start, start + slope), self.place(end, end + slope));
+            let along = start + (end - start) * 0.45;
             let angle = ((to.1 - from.1) * ROWS).atan2((to.0 - from.0) * COLUMNS).to_degrees();
             (start < end).then(|| Roof {
                 class: "slope",
                 from,
                 to,
                 label: format!("Memory {}", quantity(10f64.powf(slope), Unit::BytesPerSecond)),
-                label_at: (
-                    (from.0 * 0.6 + to.0 * 0.4).round(),
-                    (from.1 * 0.6 + to.1 * 0.4).round(),
-                ),
+                label_at: self.place(along, along + slope),
                 label_angle: angle.round(),
                 label_offset: -8,
             })

@@ -74,7 +74,9 @@ impl Frame {
                 (Some((a, b)), Some(run)) => {
                     let first = index * steps_a_column;
                     let extremes = if a.1 <= b.1 { [a.0, b.0] } else { [b.0, a.0] };
-                    run.push(Column { left: x(first), right: x(first + steps.len()), extremes });
+                    // The last steps may begin on the plot's edge, and still need some width.
+                    let left = x(first).min(WIDTH as i32 - 2);
+                    run.push(Column { left, right: x(first + steps.len()), extremes });
                 }
                 _ => runs.push(Vec::new()),
             }

@@ -2,7 +2,9 @@
 
 use askama::Template;
 use jiff::Timestamp;
-use jobgauge_model::{Job, NodeSpec, NodeUsage, Process, Report, Seconds, count, decimal, percent};
+use jobgauge_model::{
+    Job, NodeSpec, NodeUsage, Process, Report, Resources, Seconds, count, decimal, percent,
+};
 
 use super::measurements::Measurements;
 use super::verdict::{Tone, VerdictView, state_tone};
@@ -19,7 +21,7 @@ pub struct JobView<'a> {
     pub title: String,
     pub outcome: String,
     pub tone: Tone,
-    pub byline: Vec<String>,
+    pub byline: String,
     verdict: VerdictView<'a>,
     record: Vec<(&'static str, String)>,
     measurements: Option<Measurements>,
@@ -64,7 +66,7 @@ impl<'a> JobView<'a> {
             title: wording::title(job),
             outcome: wording::outcome(job),
             tone: state_tone(job.state),
-            byline: byline.collect(),
+            byline: byline.collect::<Vec<_>>().join(" · "),
             verdict: VerdictView::new(report),
             record: record(job, evidence.node.as_deref()),
             measurements: with_charts.then(|| Measurements::new(report)).flatten(),
@@ -100,11 +102,12 @@ fn record(job: &Job, node: Option<&NodeSpec>) -> Vec<(&'static str, String)> {
     let time = |at: Timestamp| at.strftime("%Y-%m-%d %H:%M UTC").to_string();
     let text = |text: &Option<_>| text.as_ref().map(ToString::to_string);
     let waited = job.submit.zip(job.start).and_then(|(from, to)| Seconds::between(from, to));
-    let sharing = job.request.exclusive.map(|own| if own { "its own" } else { "shared" }.into());
+    let sharing = job.request.exclusive.map(|own| if own { "no" } else { "yes" }.into());
+    let given = Resources { gpus: job.allocated.gpus.filter(|gpus| *gpus > 0), ..job.allocated };
     let entries = [
-        ("Allocation", Some(wording::resources(&job.allocated)).filter(|text| !text.is_empty())),
+        ("Allocation", Some(wording::resources(&given)).filter(|text| !text.is_empty())),
         (
-            "Charged",
+            "Occupied",
             job.core_hours().filter(|hours| *hours > 0.0).map(|h| wording::hours(h, "core")),
         ),
         ("Project", text(&job.project)),
@@ -115,7 +118,7 @@ fn record(job: &Job, node: Option<&NodeSpec>) -> Vec<(&'static str, String)> {
         ("Exit code", job.ending.exit_code.map(|code| code.to_string())),
         ("Signal", job.ending.signal.map(|signal| signal.to_string())),
         ("Hosts", hosts(job)),
-        ("Nodes were", sharing),
+        ("Shared its nodes", sharing),
         ("Processor", node.and_then(|node| text(&node.processor))),
     ];
     let known = entries.into_iter().filter_map(|(label, value)| Some((label, value?)));

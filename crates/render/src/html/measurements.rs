@@ -11,8 +11,8 @@ const MOST_SITE_METRICS: usize = 40;
 
 pub struct Measurements {
     pub rows: Vec<Row>,
-    /// The resources of which the job took more than its nodes are said to have.
-    pub beyond_limits: String,
+    /// The job took more than its nodes are said to have.
+    pub passes_limits: bool,
     pub radar: Option<RadarChart>,
     pub roofline: Option<RooflineChart>,
     pub is_mixed_precision: bool,
@@ -51,7 +51,7 @@ impl Measurements {
         let summed_up = known.iter().filter(|line| !is_by_core(line));
         Some(Self {
             rows: summed_up.filter_map(|line| Row::new(line, limit(line, evidence))).collect(),
-            beyond_limits: verdict.footprint.as_ref().map(beyond_limits).unwrap_or_default(),
+            passes_limits: verdict.footprint.as_ref().is_some_and(passes_limits),
             radar: verdict.footprint.as_ref().filter(|found| has_shape(found)).map(RadarChart::new),
             roofline: verdict.roofline.as_ref().and_then(|found| RooflineChart::new(found, span)),
             is_mixed_precision: evidence.timeline(&Metric::FlopsAny, Scope::Node).is_some(),
@@ -101,12 +101,13 @@ impl Panel {
 
 /// One time axis for all charts: the run, or the timelines if they go on after it.
 fn span(evidence: &Evidence) -> Option<Seconds> {
+    let elapsed = evidence.job.elapsed.and_then(Seconds::nonzero);
     let end = |line: &Timeline| {
         let steps = line.series.iter().map(|series| series.values.len()).max().unwrap_or(0);
-        line.step * (steps as f64 - 0.5).max(0.5)
+        let end = line.step * steps as f64;
+        elapsed.filter(|elapsed| *elapsed + line.step >= end).unwrap_or(end)
     };
-    let longest = evidence.timelines.iter().map(end).reduce(Seconds::max)?;
-    Some(longest.max(evidence.job.elapsed.unwrap_or_default()))
+    evidence.timelines.iter().map(end).reduce(Seconds::max)
 }
 
 /// Each GPU where there are GPUs, else each node; and each core for CPU use, where idle ones hide.
@@ -163,10 +164,9 @@ fn has_shape(footprint: &Footprint) -> bool {
 }
 
 /// Load can pass the number of cores. Nothing else can stay above its limit, if that is right.
-fn beyond_limits(footprint: &Footprint) -> String {
-    let beyond = footprint.axes.iter().filter(|axis| {
+fn passes_limits(footprint: &Footprint) -> bool {
+    footprint.axes.iter().any(|axis| {
         let is_above = axis.mean.zip(axis.limit).is_some_and(|(mean, limit)| mean > limit * 1.1);
         is_above && axis.metric != Metric::CpuLoad
-    });
-    beyond.map(|axis| axis.metric.title()).collect::<Vec<_>>().join("; ")
+    })
 }

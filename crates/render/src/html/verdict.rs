@@ -1,10 +1,12 @@
 //! The top of a job's page: its gauges, its findings and what was not checked.
 
 use askama::Template;
-use jobgauge_model::{Edit, Finding, Report, Resources, Safety, Severity, State};
+use jobgauge_model::{Edit, Finding, Metric, Report, Resources, Safety, Severity, State};
 
 use super::Share;
 use crate::wording;
+
+const MOST_TILES: usize = 4;
 
 #[derive(Template)]
 #[template(path = "page/verdict.html")]
@@ -58,7 +60,7 @@ impl<'a> VerdictView<'a> {
         let tone = if is_measured && job.state != State::Pending { "good" } else { "plain" };
         let is_clear = verdict.problems().next().is_none();
         Self {
-            gauges: gauges.collect(),
+            gauges: gauges.chain(counter_tiles(report)).take(MOST_TILES).collect(),
             all_clear: is_clear.then(|| (tone, wording::all_clear(report))),
             findings: verdict.findings.iter().map(FindingView::new).collect(),
             not_checked: wording::not_checked(&verdict.not_checked),
@@ -89,6 +91,21 @@ impl<'a> FixView<'a> {
     pub fn is_empty(&self) -> bool {
         self.edits.is_empty() && self.request.is_empty() && self.advice.is_empty()
     }
+}
+
+/// Where gauges are lacking, what the nodes' counters show takes their place.
+fn counter_tiles(report: &Report) -> impl Iterator<Item = Tile> {
+    let axes = report.verdict.footprint.iter().flat_map(|footprint| &footprint.axes);
+    axes.rev().filter_map(|axis| {
+        let label = match axis.metric {
+            Metric::FlopsAny | Metric::FlopsDouble => "Computing",
+            Metric::MemBandwidth => "Memory bandwidth",
+            Metric::CpuLoad if report.evidence.job.used.cpu.is_none() => "CPU load",
+            _ => return None,
+        };
+        let mean = wording::quantity(axis.mean?, axis.metric.unit());
+        Some(Tile { label, share: None, detail: format!("{mean}, on an average node"), tone: "" })
+    })
 }
 
 pub fn state_tone(state: State) -> Tone {
