@@ -48,7 +48,7 @@ impl Sampler {
         Self {
             tree: Tree::new(root),
             ledger: Ledger::default(),
-            task_clock: TaskClock::for_children(),
+            task_clock: TaskClock::for_children(root),
             memory: Memory::new(root),
             programs: Programs::default(),
             launchers: Launchers::new(job_has_other_nodes),
