@@ -25,7 +25,7 @@ impl<'a> Children<'a> {
         }
         let threads = match threads {
             1 => vec![parent],
-            _ => pids_in(self.root, format!("proc/{parent}/task")).collect(),
+            _ => self.root.threads_of(parent).collect(),
         };
         let lists = threads.into_iter().filter_map(|thread| self.root.read(list(parent, thread)));
         let text: String = lists.collect();
@@ -40,16 +40,12 @@ fn list(process: Pid, thread: Pid) -> String {
 
 fn by_parent(root: &Root) -> HashMap<Pid, Vec<Pid>> {
     let mut children = HashMap::<_, Vec<_>>::new();
-    for pid in pids_in(root, "proc".into()) {
+    for pid in root.processes() {
         if let Some(stat) = Stat::read(root, pid) {
             children.entry(stat.parent).or_default().push(pid);
         }
     }
     children
-}
-
-fn pids_in(root: &Root, folder: String) -> impl Iterator<Item = Pid> {
-    root.names_in(folder).filter_map(|name| name.parse().ok())
 }
 
 #[cfg(test)]

@@ -38,6 +38,14 @@ impl Root {
         Some(String::from_utf8(bytes).unwrap_or_else(lossy))
     }
 
+    pub(crate) fn processes(&self) -> impl Iterator<Item = Pid> {
+        self.names_in("proc").filter_map(|name| name.parse().ok())
+    }
+
+    pub(crate) fn threads_of(&self, process: Pid) -> impl Iterator<Item = Pid> {
+        self.names_in(format!("proc/{process}/task")).filter_map(|name| name.parse().ok())
+    }
+
     pub(crate) fn names_in(&self, below: impl AsRef<Path>) -> impl Iterator<Item = String> {
         let entries = fs::read_dir(self.path(below)).into_iter().flatten().flatten();
         entries.filter_map(|entry| entry.file_name().into_string().ok())

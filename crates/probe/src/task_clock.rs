@@ -1,17 +1,20 @@
 //! A software perf event that counts the CPU time of all descendants, even of those that nobody
-//! waits for.
+//! waits for. Many systems forbid it: `perf_event_paranoid` above 2, or a container's filter.
 
 use std::time::Duration;
 
 use perf_event::events::Software;
 use perf_event::{Builder, Counter};
 
-use crate::Root;
 use crate::root::values;
+use crate::{Pid, Root};
+
+/// Each takes a file descriptor, of which there are usually 1,024.
+const MOST_COUNTERS: usize = 512;
 
 pub struct TaskClock {
     root: Root,
-    counter: Counter,
+    counters: Vec<Counter>,
     node_at_start: NodeTicks,
 }
 
@@ -24,22 +27,41 @@ struct NodeTicks {
 }
 
 impl TaskClock {
-    /// Counts the programs that this thread starts from now on. Many systems forbid it
-    /// (`perf_event_paranoid` above 2, or a container's filter).
+    /// Counts the programs that this thread starts from now on.
     pub fn for_children(root: &Root) -> Option<Self> {
-        // Kernel time is in this clock although the builder excludes the kernel, as users must.
-        let mut builder = Builder::new(Software::TASK_CLOCK);
-        let counter = builder.inherit(true).enable_on_exec(true).build().ok()?;
-        Some(Self { root: root.clone(), counter, node_at_start: NodeTicks::read(root)? })
+        Self::of(root, vec![builder().enable_on_exec(true).build().ok()?])
     }
 
-    /// It interrupts every core that runs one of them, so it is for when nothing else will do.
+    /// Counts these processes from now on, with all that they start.
+    pub fn for_running(root: &Root, processes: impl Iterator<Item = Pid>) -> Option<Self> {
+        let threads: Vec<_> = processes.flat_map(|process| root.threads_of(process)).collect();
+        if threads.len() > MOST_COUNTERS {
+            return None;
+        }
+        let counter = |thread: Pid| builder().observe_pid(thread.0).enabled(true).build().ok();
+        Self::of(root, threads.into_iter().filter_map(counter).collect())
+    }
+
+    fn of(root: &Root, counters: Vec<Counter>) -> Option<Self> {
+        let node_at_start = NodeTicks::read(root).filter(|_| !counters.is_empty())?;
+        Some(Self { root: root.clone(), counters, node_at_start })
+    }
+
+    /// It interrupts every core that runs one of them.
     pub fn read(&mut self) -> Option<Duration> {
-        let on_a_processor = Duration::from_nanos(self.counter.read().ok()?);
+        let counts = self.counters.iter_mut().map(|counter| counter.read().ok());
+        let on_a_processor = Duration::from_nanos(counts.sum::<Option<u64>>()?);
         // Unlike CPU time, the clock runs on while time is stolen.
         let unstolen = NodeTicks::read(&self.root)?.unstolen_share_since(self.node_at_start);
         Some(on_a_processor.mul_f64(unstolen))
     }
+}
+
+/// Kernel time is in this clock although the builder excludes the kernel, as users must.
+fn builder() -> Builder<'static> {
+    let mut builder = Builder::new(Software::TASK_CLOCK);
+    builder.inherit(true);
+    builder
 }
 
 impl NodeTicks {

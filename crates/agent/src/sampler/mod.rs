@@ -1,5 +1,6 @@
 //! Measures the tree of processes below this one.
 
+mod backstop;
 mod launchers;
 mod ledger;
 mod memory;
@@ -12,9 +13,10 @@ mod tree;
 use std::time::Duration;
 
 use jobgauge_model::Bytes;
-use jobgauge_probe::{Pid, Root, TaskClock};
+use jobgauge_probe::{Pid, Root};
 use jobgauge_recording::{Counters, Exit, Sample, Summary};
 
+use self::backstop::Backstop;
 use self::launchers::Launchers;
 use self::ledger::Ledger;
 use self::memory::Memory;
@@ -26,7 +28,7 @@ use crate::pace::own_cpu_time;
 pub struct Sampler {
     tree: Tree,
     ledger: Ledger,
-    task_clock: Option<TaskClock>,
+    backstop: Backstop,
     memory: Memory,
     programs: Programs,
     launchers: Launchers,
@@ -48,7 +50,7 @@ impl Sampler {
         Self {
             tree: Tree::new(root),
             ledger: Ledger::default(),
-            task_clock: TaskClock::for_children(root),
+            backstop: Backstop::new(root),
             memory: Memory::new(root),
             programs: Programs::default(),
             launchers: Launchers::new(job_has_other_nodes),
@@ -68,10 +70,10 @@ impl Sampler {
         let cost_before = self.unbudgeted_cost();
         let members = self.tree.scan(strangers);
         let mut total = self.ledger.update(members);
-        if self.ledger.has_leak()
-            && let Some(cpu) = self.task_clock.as_mut().and_then(TaskClock::read)
-        {
-            total.user_us += microseconds(cpu).saturating_sub(total.cpu_us());
+        if self.ledger.has_leak() {
+            total.user_us += self.backstop.missing_us(total.cpu_us(), members);
+        } else {
+            self.backstop.is_not_needed_at(now);
         }
         let level = self.memory.measure(members, now);
         self.programs.update(members, &level.of_each);
@@ -116,7 +118,7 @@ impl Sampler {
 
     /// Whether CPU time goes uncounted unless a sample happens to see it.
     pub fn is_losing_time(&self) -> bool {
-        self.ledger.has_leak() && self.task_clock.is_none()
+        self.ledger.has_leak() && !self.backstop.is_counting()
     }
 
     fn unbudgeted_cost(&self) -> Duration {
