@@ -123,6 +123,9 @@ pub struct Request {
     pub tasks: Option<u32>,
     /// PBS Pro's `select` chunks; `None` for Torque's `nodes=N:ppn=M`.
     pub chunks: Option<u32>,
+    /// PBS's resources as the job wrote them, one `name=value` a line, so that a fix can keep
+    /// the parts that it does not change: `nodes=2:ppn=8:skylake`.
+    pub wording: Option<Text>,
     /// Grid Engine's parallel environment.
     pub parallel_env: Option<Text>,
     pub mem_basis: Option<MemBasis>,
