@@ -1,31 +1,83 @@
+//! Slurm: `sacct` as text and JSON, `sstat`, `scontrol show job` and Jobstats' summaries.
+
+mod ask;
+mod enclosing;
+mod field;
+mod id;
+mod jobstats;
+mod json;
+mod memory;
+mod output_path;
+mod record;
+mod sacct;
+mod scontrol;
+mod spell;
+mod steps;
+mod submit_line;
+#[cfg(test)]
+mod tests;
+mod tres;
+
 use jobgauge_model::{Edit, Job, Reading, Resources};
 
-use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Query};
+use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Query, task_list};
 
 pub struct Slurm;
 
+/// A job's output may hold several of these, so the richer text format wins.
+const FORMATS: &[Format] = &[
+    Format {
+        name: "sacct",
+        recognises: sacct::recognises,
+        reader: |zone| Box::new(sacct::TableReader::new(zone)),
+    },
+    Format {
+        name: "sacct --json",
+        recognises: |head| json::recognises(head) && !sacct::recognises(head),
+        reader: |_| Box::new(json::JsonReader),
+    },
+    Format {
+        name: "scontrol show job",
+        recognises: |head| {
+            scontrol::recognises(head) && !sacct::recognises(head) && !json::recognises(head)
+        },
+        reader: |zone| Box::new(scontrol::ShowJobReader::new(zone)),
+    },
+    Format {
+        name: "Jobstats",
+        recognises: |head| {
+            let richer = [sacct::recognises, json::recognises, scontrol::recognises];
+            jobstats::recognises(head) && !richer.iter().any(|recognises| recognises(head))
+        },
+        reader: |_| Box::<jobstats::SummaryReader>::default(),
+    },
+];
+
 impl BatchSystem for Slurm {
     fn formats(&self) -> &'static [Format] {
-        &[]
+        FORMATS
     }
 
-    fn is_installed(&self, _: &Host) -> bool {
-        false
+    fn is_installed(&self, host: &Host) -> bool {
+        ["sacct", "scontrol"].iter().any(|program| host.find(program).is_some())
     }
 
-    fn ask(&self, _: &Query, _: &Host) -> Result<Reading, AskError> {
-        Ok(Reading::default())
+    fn ask(&self, query: &Query, host: &Host) -> Result<Reading, AskError> {
+        ask::ask(query, host)
     }
 
-    fn enclosing_job(&self, _: &Host) -> Option<EnclosingJob> {
-        None
+    fn enclosing_job(&self, host: &Host) -> Option<EnclosingJob> {
+        enclosing::enclosing_job(host)
     }
 
-    fn spell(&self, _: &Job, _: &Resources) -> Vec<Edit> {
-        Vec::new()
+    fn spell(&self, job: &Job, change: &Resources) -> Vec<Edit> {
+        spell::spell(job, change)
     }
 
     fn array_options(&self, tasks: &[u32]) -> Vec<String> {
-        crate::task_list::ranges(tasks).collect()
+        match task_list::ranges(tasks).collect::<Vec<_>>().join(",") {
+            list if list.is_empty() => Vec::new(),
+            list => vec![format!("--array={list}")],
+        }
     }
 }

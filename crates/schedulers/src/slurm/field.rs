@@ -1,0 +1,251 @@
+//! The values that Slurm's commands print: states, exit codes, times, counts and sizes.
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jobgauge_model::{Bytes, HostList, MemBasis, Seconds, State, Text};
+
+/// A value that is there but cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {name} {value:?}")]
+pub struct BadField {
+    name: &'static str,
+    value: String,
+}
+
+impl BadField {
+    pub fn new(name: &'static str, value: &str) -> Self {
+        Self { name, value: value.chars().take(60).collect() }
+    }
+}
+
+/// Reads a field, telling Slurm's many ways to say "unknown" from a garbled value.
+pub fn read<'a, T>(
+    name: &'static str,
+    text: &'a str,
+    parse: impl FnOnce(&'a str) -> Option<T>,
+) -> Result<Option<T>, BadField> {
+    if text.is_empty() {
+        return Ok(None);
+    }
+    match parse(text) {
+        None if !is_placeholder(text) => Err(BadField::new(name, text)),
+        value => Ok(value),
+    }
+}
+
+pub fn is_placeholder(text: &str) -> bool {
+    #[rustfmt::skip]
+    const WORDS: [&str; 11] = [
+        "", "Unknown", "None", NO_HOSTS, "(null)", "N/A", "INVALID", "UNLIMITED", "Partition_Limit",
+        // ReqMem in early releases of 21.08, and an unset 64-bit counter.
+        "0?", "18446744073709551614",
+    ];
+    is_cut(text) || WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// The node list of a job that never started.
+pub const NO_HOSTS: &str = "None assigned";
+
+/// A fixed-width column marks a value that is too long with a final `+`.
+pub fn is_cut(text: &str) -> bool {
+    text.ends_with('+')
+}
+
+pub fn words(text: &str) -> Option<Text> {
+    (!text.is_empty() && text != "(null)").then(|| text.into())
+}
+
+/// Reads `TIMEOUT`, `CANCELLED by 42` and `OUT_OF_ME+`.
+pub fn state(text: &str) -> Option<State> {
+    const STATES: [(&str, State); 26] = [
+        ("COMPLETED", State::Completed),
+        ("CANCELLED", State::Cancelled),
+        ("FAILED", State::Failed),
+        ("RUNNING", State::Running),
+        ("TIMEOUT", State::Timeout),
+        ("PENDING", State::Pending),
+        ("OUT_OF_MEMORY", State::OutOfMemory),
+        ("NODE_FAIL", State::NodeFail),
+        ("BOOT_FAIL", State::NodeFail),
+        ("PREEMPTED", State::Preempted),
+        ("DEADLINE", State::Timeout),
+        ("SUSPENDED", State::Suspended),
+        ("STOPPED", State::Suspended),
+        ("REQUEUED", State::Requeued),
+        ("REQUEUE_FED", State::Requeued),
+        ("REQUEUE_HOLD", State::Requeued),
+        ("SPECIAL_EXIT", State::Requeued),
+        ("EXPEDITING", State::Pending),
+        ("RESV_DEL_HOLD", State::Pending),
+        ("REVOKED", State::Cancelled),
+        ("LAUNCH_FAILED", State::Failed),
+        ("CONFIGURING", State::Running),
+        ("COMPLETING", State::Running),
+        ("SIGNALING", State::Running),
+        ("STAGE_OUT", State::Running),
+        // The part of a job before it changed size, which has no outcome.
+        ("RESIZING", State::Unknown),
+    ];
+    let word = &text[..text.bytes().position(|b| b == b' ' || b == b'+').unwrap_or(text.len())];
+    let is_named = |name: &str| match name.get(..word.len()) {
+        Some(start) if is_cut(text) && !word.is_empty() => start.eq_ignore_ascii_case(word),
+        _ => name.eq_ignore_ascii_case(word),
+    };
+    STATES.iter().find(|(name, _)| is_named(name)).map(|(_, state)| *state)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Exit {
+    pub code: i32,
+    pub signal: Option<u8>,
+}
+
+impl Exit {
+    /// Slurm also puts its own codes in the signal's place, such as 125 for out of memory.
+    pub fn new(code: i32, signal: u8) -> Self {
+        Self { code, signal: (1..=64).contains(&signal).then_some(signal) }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let (code, signal) = text.split_at(text.bytes().position(|byte| byte == b':')?);
+        Some(Self::new(code.parse().ok()?, signal[1..].parse().ok()?))
+    }
+}
+
+/// Reads Slurm's standard format, or what `SLURM_TIME_FORMAT` commonly makes of it.
+pub fn time(text: &str, zone: &TimeZone) -> Option<Timestamp> {
+    if let Some(local) = standard_time(text.as_bytes()) {
+        return zone.to_timestamp(local).ok();
+    }
+    match text.parse() {
+        _ if !text.starts_with(|c: char| c.is_ascii_digit()) => None,
+        Ok(seconds) if text.len() >= 9 => Timestamp::from_second(seconds).ok(),
+        _ if !text.contains(':') => None,
+        _ => text.parse().or_else(|_| zone.to_timestamp(text.parse()?)).ok(),
+    }
+}
+
+/// `2025-02-10T05:54:48`, by hand because every row has up to three.
+fn standard_time(bytes: &[u8]) -> Option<DateTime> {
+    let [_, _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', _, _] = bytes else {
+        return None;
+    };
+    let digit = |at: usize| bytes[at].is_ascii_digit().then(|| (bytes[at] - b'0') as i8);
+    let pair = |at| Some(digit(at)? * 10 + digit(at + 1)?);
+    let year = i16::from(pair(0)?) * 100 + i16::from(pair(2)?);
+    DateTime::new(year, pair(5)?, pair(8)?, pair(11)?, pair(14)?, pair(17)?, 0).ok()
+}
+
+/// `MM:SS.mmm`, `HH:MM:SS` or `D-HH:MM:SS`. A bare number could be seconds or minutes.
+pub fn duration(text: &str) -> Option<Seconds> {
+    Seconds::parse_clock(text).filter(|_| text.bytes().any(|byte| byte == b':'))
+}
+
+pub fn seconds(text: &str) -> Option<Seconds> {
+    text.parse::<u64>().ok().map(|seconds| Seconds(seconds as f64))
+}
+
+pub fn minutes(text: &str) -> Option<Seconds> {
+    seconds(text).map(|minutes| minutes * 60.0)
+}
+
+/// Reads `12`, `2K` (2048), and the least of a waiting job's range, `2-4`.
+pub fn count(text: &str) -> Option<u32> {
+    text.parse().ok().or_else(|| match text.split_once('-') {
+        Some((least, most)) => most.parse::<u32>().and(least.parse()).ok(),
+        None if text.ends_with(['K', 'M']) => size(text)?.0.try_into().ok(),
+        None => None,
+    })
+}
+
+/// A measured size, whose bare numbers are bytes.
+pub fn size(text: &str) -> Option<Bytes> {
+    Bytes::parse(text, Bytes::BYTE)
+}
+
+/// The one figure whose prefixes are decimal.
+pub fn joules(text: &str) -> Option<f64> {
+    let power = ['K', 'M', 'G', 'T', 'P'].iter().position(|prefix| text.ends_with(*prefix));
+    let joules = match power {
+        Some(power) => text[..text.len() - 1].parse::<f64>().ok()? * 1e3f64.powi(power as i32 + 1),
+        None => text.parse().ok()?,
+    };
+    (0.0..1e18).contains(&joules).then_some(joules)
+}
+
+pub fn hosts(text: &str) -> Option<HostList> {
+    HostList::parse(text).ok().filter(|_| !is_placeholder(text))
+}
+
+/// An amount of memory, and what it is asked for. Zero asks for all of a node's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemRequest {
+    pub each: Bytes,
+    /// `None` for the job's total, which is all that `sacct` prints from 21.08 on.
+    pub basis: Option<MemBasis>,
+}
+
+impl MemRequest {
+    /// Reads `3000Mc`, `20Gn` and `384G`.
+    pub fn parse(text: &str) -> Option<Self> {
+        /// Old releases leak their per-CPU flag, 2^31 MiB, into the number.
+        const PER_CPU_FLAG: Bytes = Bytes(1 << 51);
+        let (amount, basis) = match (text.strip_suffix('c'), text.strip_suffix('n')) {
+            (Some(amount), _) => (amount, Some(MemBasis::Cpu)),
+            (_, Some(amount)) => (amount, Some(MemBasis::Node)),
+            _ => (text, None),
+        };
+        Some(match Bytes::parse(amount, Bytes::MIB)? {
+            each if basis.is_some() && each >= PER_CPU_FLAG => {
+                Self { each: each.saturating_sub(PER_CPU_FLAG), basis: Some(MemBasis::Cpu) }
+            }
+            each => Self { each, basis },
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn states_whole_and_cut() {
+        assert_eq!(state("CANCELLED by 2101477"), Some(State::Cancelled));
+        assert_eq!(state("CANCELLED+"), Some(State::Cancelled));
+        assert_eq!(state("OUT_OF_ME+"), Some(State::OutOfMemory));
+        assert_eq!(["COMPL", "+", "é+"].map(state), [None; 3]);
+    }
+
+    #[test]
+    fn times_in_the_readers_zone_unless_they_say_otherwise() {
+        let zone = TimeZone::fixed(jiff::tz::offset(2));
+        for text in
+            ["2025-06-15T17:06:40", "2025-06-15 17:06:40", "2025-06-15T15:06:40Z", "1750000000"]
+        {
+            assert_eq!(time(text, &zone).map(Timestamp::as_second), Some(1_750_000_000), "{text}");
+        }
+        for text in ["2025-13-15T17:06:40", "2025-06-15", "17:06:40", "06/07/25 17:06", "45823"] {
+            assert_eq!(time(text, &zone), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn unknown_differs_from_garbled() {
+        assert!(matches!(read("Timelimit", "Partition_Limit", duration), Ok(None)));
+        assert!(matches!(read("TotalCPU", "11-03:04:+", duration), Ok(None)));
+        let error = read("Elapsed", "0:x1", duration).unwrap_err();
+        assert_eq!(error.to_string(), r#"cannot read Elapsed "0:x1""#);
+    }
+
+    #[test]
+    fn a_leaked_flag_means_per_cpu() {
+        assert_eq!(MemRequest::parse("2147486648Mn"), MemRequest::parse("3000Mc"));
+    }
+
+    #[test]
+    fn counts_are_binary_and_energy_is_decimal() {
+        assert_eq!(["12", "2K", "2-4", "1.5"].map(count), [Some(12), Some(2048), Some(2), None]);
+        assert_eq!(["950", "1.50M", "NaN"].map(joules), [Some(950.0), Some(1.5e6), None]);
+    }
+}

@@ -1,0 +1,189 @@
+//! The tables of `sacct` and `sstat`, with any columns, delimited or of fixed width.
+
+mod cells;
+mod columns;
+mod header;
+mod realign;
+mod row;
+mod runs;
+#[cfg(test)]
+mod tests;
+
+use jiff::tz::TimeZone;
+use jobgauge_model::{Evidence, Reading};
+
+use self::cells::{Cells, Layout};
+use self::columns::{Column, Shape};
+use self::header::Header;
+use self::row::Row;
+use self::runs::Runs;
+use super::id::Id;
+use super::{field, jobstats};
+use crate::{Input, Line, Reader};
+
+/// The longest text that is taken for one row with line breaks in it.
+const MOST_BYTES_A_ROW: usize = 128 << 10;
+
+pub fn recognises(head: &str) -> bool {
+    head.lines().any(|line| Header::parse(line).is_some())
+}
+
+pub struct TableReader {
+    zone: TimeZone,
+    header: Option<Header>,
+    cells: Cells,
+    unfinished: Option<Unfinished>,
+    runs: Runs,
+}
+
+/// Lines that are no row, unless the next ones complete them.
+struct Unfinished {
+    text: String,
+    line_number: u64,
+    /// Its first line has fewer cells than the header.
+    is_short: bool,
+    /// What to report if they do not. `None` for what never looked like a row.
+    fault: Option<String>,
+}
+
+impl Reader for TableReader {
+    fn read(&mut self, input: &mut Input, reading: &mut Reading) {
+        self.header = None;
+        while let Some(line) = input.next_line() {
+            self.read_line(line, reading);
+        }
+        self.give_up_on_unfinished(&input.name(), reading);
+    }
+
+    fn finish(&mut self, reading: &mut Reading) {
+        self.runs.finish(reading);
+    }
+}
+
+impl TableReader {
+    pub fn new(zone: &TimeZone) -> Self {
+        let (cells, runs) = Default::default();
+        Self { zone: zone.clone(), header: None, cells, unfinished: None, runs }
+    }
+
+    /// The runs read so far. Those that are under way still wait for their steps.
+    pub fn runs(&mut self) -> &mut Vec<Evidence> {
+        self.runs.closed()
+    }
+
+    fn read_line(&mut self, line: Line, reading: &mut Reading) {
+        let Err(fault) = self.read_row(line, reading) else {
+            return self.give_up_on_unfinished(line.source, reading);
+        };
+        if let Some(header) = Header::parse(line.text) {
+            self.give_up_on_unfinished(line.source, reading);
+            self.header = Some(header);
+            return;
+        }
+        let Some(header) = &mut self.header else { return };
+        if let Some(layout) = Layout::ruled(line.text, header.shapes.len()) {
+            header.layout = layout;
+            return;
+        }
+        self.cells.split(line.text, &header.layout);
+        let fault = resembles_row(header, &self.cells).then_some(fault);
+        let can_go_on = match &header.layout {
+            Layout::Delimited { delimiter, .. } if self.cells.count() > 1 => {
+                realign::can_go_on(&self.cells, &header.shapes, delimiter)
+            }
+            _ => false,
+        };
+        let is_short = self.cells.count() < header.shapes.len();
+        // Two bad rows of full length must not be taken for one with a very long name.
+        let follows_short = self.unfinished.as_ref().is_some_and(|row| row.is_short);
+        let may_continue = is_short || (follows_short && !has_id(header, &self.cells));
+        if may_continue && self.continue_unfinished(line, fault.is_some() && can_go_on, reading) {
+            return;
+        }
+        self.give_up_on_unfinished(line.source, reading);
+        self.unfinished =
+            Some(Unfinished { text: line.text.into(), line_number: line.number, is_short, fault });
+        if !can_go_on {
+            self.give_up_on_unfinished(line.source, reading);
+        }
+    }
+
+    /// Whether the line was taken as more of the unfinished row.
+    fn continue_unfinished(&mut self, line: Line, starts_row: bool, reading: &mut Reading) -> bool {
+        let Some(mut row) = self.unfinished.take() else { return false };
+        row.text.extend(["\n", line.text]);
+        let joined = Line { text: &row.text, number: row.line_number, ..line };
+        if self.cells.count() > 1 && self.read_row(joined, reading).is_ok() {
+            return true;
+        }
+        let goes_on = !starts_row && row.text.len() <= MOST_BYTES_A_ROW;
+        self.unfinished = Some(row);
+        goes_on
+    }
+
+    fn give_up_on_unfinished(&mut self, source: &str, reading: &mut Reading) {
+        if let Some(Unfinished { line_number, fault: Some(fault), .. }) = self.unfinished.take() {
+            reading.skip(source, line_number, fault);
+        }
+    }
+
+    /// The error says why the line is no whole row.
+    fn read_row(&mut self, line: Line, reading: &mut Reading) -> Result<(), String> {
+        let Some(header) = &self.header else { return Err(String::new()) };
+        split_to_fit(&mut self.cells, line.text, header)?;
+        let row = Row { header, cells: &self.cells, zone: &self.zone };
+        let new_job = self.runs.add(&row).map_err(|error| error.to_string())?;
+        let admin_comment = row.text(Column::AdminComment);
+        let is_cut = matches!(header.layout, Layout::Fixed(_)) && field::is_cut(admin_comment);
+        if let Some(job) = new_job.filter(|_| !is_cut)
+            && let Err(error) = jobstats::apply(admin_comment, job)
+        {
+            reading.skip(
+                line.source,
+                line.number,
+                format!("{error}; job {} is read without it", job.id),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Leaves one cell for each column.
+fn split_to_fit(cells: &mut Cells, line: &str, header: &Header) -> Result<(), String> {
+    cells.split(line, &header.layout);
+    let (found, wanted) = (cells.count(), header.shapes.len());
+    let fits = match &header.layout {
+        Layout::Delimited { .. } if found == wanted => true,
+        Layout::Delimited { .. } if found < wanted => {
+            header.shapes[found..].iter().all(|shape| *shape == Shape::Blank)
+        }
+        Layout::Delimited { delimiter, .. } => {
+            realign::realign(cells, &header.shapes, delimiter)
+                || (wanted..found).all(|place| cells.get(place).is_empty())
+        }
+        Layout::Fixed(_) | Layout::Spaced(_) => {
+            if !has_id(header, cells) {
+                cells.split_words(line);
+            }
+            cells.count() == wanted
+        }
+    };
+    let found = cells.count();
+    fits.then_some(()).ok_or_else(|| format!("the row has {found} fields, but the header {wanted}"))
+}
+
+fn has_id(header: &Header, cells: &Cells) -> bool {
+    header.place(header.id_column()).is_some_and(|place| Id::parse(cells.get(place)).is_some())
+}
+
+/// Tells a damaged row from a prompt, a title or other text around the table.
+fn resembles_row(header: &Header, cells: &Cells) -> bool {
+    let telling = header
+        .shapes
+        .iter()
+        .enumerate()
+        .filter(|(place, shape)| shape.is_told_by(cells.get(*place)));
+    let starts_with_id = header.place(header.id_column()) == Some(0)
+        && cells.get(0).split(' ').next().and_then(Id::parse).is_some();
+    has_id(header, cells) || starts_with_id || telling.count() >= header.shapes.len().min(4) / 2
+}
