@@ -10,6 +10,7 @@ const LONGEST: Duration = Duration::from_secs(1);
 const SAMPLES_A_RUN: u32 = 25;
 /// Waiting this many times the cost of some work keeps it to 0.25 % of one core.
 pub const THRIFTY: u32 = 400;
+const HURRIED: u32 = 50;
 /// A large tree is dear to sample, but a short run of one needs some samples too.
 const LAVISH: u32 = 10;
 
@@ -28,7 +29,7 @@ impl Pace {
         self.next
     }
 
-    /// `hurry` asks for all the samples that can be afforded.
+    /// `hurry` says that what happens between samples is lost, which is worth more overhead.
     pub fn sampled(&mut self, now: Duration, cost: Duration, hurry: bool) {
         self.next = match self.fixed {
             // Late samples do not shift later ones, nor do they crowd together to catch up.
@@ -36,9 +37,12 @@ impl Pace {
                 self.next.max(now.saturating_sub(interval / 2)).saturating_add(interval)
             }
             None => {
-                let wanted = if hurry { SHORTEST } else { now / SAMPLES_A_RUN };
-                let affordable = (now / SAMPLES_A_RUN).clamp(cost * LAVISH, cost * THRIFTY);
-                now + wanted.clamp(SHORTEST, LONGEST).max(affordable)
+                let (longest, thrift) =
+                    if hurry { (SHORTEST, HURRIED) } else { (LONGEST, THRIFTY) };
+                let wanted = now / SAMPLES_A_RUN;
+                now + wanted
+                    .clamp(SHORTEST, longest)
+                    .max(wanted.clamp(cost * LAVISH, cost * thrift))
             }
         };
     }
@@ -68,8 +72,9 @@ mod tests {
 
     #[test]
     fn a_large_tree_is_sampled_less_often_even_in_a_hurry() {
-        assert_eq!(interval_ms(None, 3_600_000, 100, true), 40);
-        assert_eq!(interval_ms(None, 3_600_000, 50_000, true), 20_000);
+        assert_eq!(interval_ms(None, 3_600_000, 100, true), 20);
+        assert_eq!(interval_ms(None, 3_600_000, 50_000, true), 2500);
+        assert_eq!(interval_ms(None, 3_600_000, 50_000, false), 20_000);
     }
 
     #[test]

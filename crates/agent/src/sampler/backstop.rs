@@ -37,13 +37,13 @@ impl Backstop {
         }
     }
 
-    pub fn missing_us(&mut self, ledger_us: u64, members: &[Member]) -> u64 {
+    pub fn missing_us(&mut self, ledger_us: u64, members: &[Member]) -> Option<u64> {
         if std::mem::take(&mut self.is_put_away) {
             self.clock =
                 TaskClock::for_running(&self.root, members.iter().map(|member| member.pid));
             self.before_us = ledger_us;
         }
-        let counted = self.clock.as_mut().and_then(TaskClock::read).unwrap_or_default();
-        (self.before_us + microseconds(counted)).saturating_sub(ledger_us)
+        let counted = self.clock.as_mut()?.read()?;
+        Some((self.before_us + microseconds(counted)).saturating_sub(ledger_us))
     }
 }

@@ -12,6 +12,9 @@ use jobgauge_recording::Counters;
 use super::microseconds;
 use super::tree::{Key, Member};
 
+/// User and system time are each rounded down to a tick of 10 ms.
+const MEAN_ROUNDING_US: u64 = 10_000;
+
 #[derive(Default)]
 pub struct Ledger {
     accounts: HashMap<Key, Account>,
@@ -23,11 +26,15 @@ pub struct Ledger {
     /// Of members that vanished, and never will turn up.
     written_off: Counters,
     saw_ignoring_parent: bool,
+    likely_leak_us: u64,
 }
 
+#[derive(Default)]
 struct Account {
-    parent: Pid,
+    parent: Option<Pid>,
     own: Counters,
+    /// Its own CPU time between its last two samples.
+    recent_us: u64,
     /// Of reaped children. All I/O is here, because the kernel does not tell the two apart.
     inherited: Counters,
 }
@@ -43,20 +50,18 @@ impl Ledger {
         let mut vanished = take(&mut self.accounts);
         let mut arrived = take(&mut self.reaped_since_update);
         for member in members {
-            let before = vanished.remove(&member.key()).map(|account| account.inherited);
-            let before = before.unwrap_or_default();
-            let mut account = Account::of(member);
-            // A zombie's I/O can no longer be read.
-            account.inherited = account.inherited.max(before);
-            arrived += account.inherited.saturating_sub(before);
+            let before = vanished.remove(&member.key()).unwrap_or_default();
+            let account = Account::of(member, &before);
+            arrived += account.inherited.saturating_sub(before.inherited);
             self.accounts.insert(member.key(), account);
         }
 
         let ignoring = members.iter().filter(|member| member.stat.ignores_children);
-        let ignoring: HashSet<Pid> = ignoring.map(|member| member.pid).collect();
+        let ignoring: HashSet<_> = ignoring.map(|member| Some(member.pid)).collect();
         self.saw_ignoring_parent |= !ignoring.is_empty();
         let (ignored, awaited): (Vec<_>, Vec<_>) =
             vanished.values().partition(|account| ignoring.contains(&account.parent));
+        self.likely_leak_us += ignored.iter().map(|account| account.likely_rest_us()).sum::<u64>();
         self.written_off += total(ignored) + self.in_transit.saturating_sub(arrived);
         self.in_transit = total(awaited).saturating_sub(arrived.saturating_sub(self.in_transit));
 
@@ -68,16 +73,30 @@ impl Ledger {
     pub fn has_leak(&self) -> bool {
         self.saw_ignoring_parent || self.written_off.cpu_us() > 0
     }
+
+    /// An estimate of that CPU time, for children that were sampled at all.
+    pub fn likely_leak_us(&self) -> u64 {
+        self.likely_leak_us
+    }
 }
 
 impl Account {
-    fn of(member: &Member) -> Self {
+    fn of(member: &Member, before: &Self) -> Self {
         let (read, written) = member.io.map(|io| (io.read.0, io.written.0)).unzip();
+        let own = counters(member.stat.own);
         Self {
-            parent: member.stat.parent,
-            own: counters(member.stat.own),
-            inherited: Counters { read, written, ..counters(member.stat.reaped) },
+            parent: Some(member.stat.parent),
+            own,
+            recent_us: own.cpu_us().saturating_sub(before.own.cpu_us()),
+            // A zombie's I/O can no longer be read.
+            inherited: Counters { read, written, ..counters(member.stat.reaped) }
+                .max(before.inherited),
         }
+    }
+
+    /// On average a process ends half an interval after its last sample.
+    fn likely_rest_us(&self) -> u64 {
+        self.recent_us / 2 + self.own.cpu_us().min(MEAN_ROUNDING_US)
     }
 }
 
@@ -146,7 +165,9 @@ mod tests {
             &[member(2, 1), parent.clone(), member(4, 3).ran(50)],
             &[member(2, 1).reaped(7), parent],
         ];
-        assert_eq!(seconds_after(&mut Ledger::default(), &scans), [50, 57]);
+        let mut ledger = Ledger::default();
+        assert_eq!(seconds_after(&mut ledger, &scans), [50, 57]);
+        assert_eq!(ledger.likely_leak_us(), 25_010_000);
     }
 
     #[test]

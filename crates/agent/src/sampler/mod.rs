@@ -71,7 +71,8 @@ impl Sampler {
         let members = self.tree.scan(strangers);
         let mut total = self.ledger.update(members);
         if self.ledger.has_leak() {
-            total.user_us += self.backstop.missing_us(total.cpu_us(), members);
+            let missing_us = self.backstop.missing_us(total.cpu_us(), members);
+            total.user_us += missing_us.unwrap_or(self.ledger.likely_leak_us());
         } else {
             self.backstop.is_not_needed_at(now);
         }
