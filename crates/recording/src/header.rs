@@ -145,6 +145,7 @@ struct Wording {
     cpus: Option<u32>,
     tasks: Option<u32>,
     chunks: Option<u32>,
+    resources: Option<Text>,
     parallel_env: Option<Text>,
     mem_per: Option<MemPer>,
     mem_resource: Option<Text>,
@@ -180,6 +181,7 @@ impl From<Request> for Wording {
             cpus: request.cpus,
             tasks: request.tasks,
             chunks: request.chunks,
+            resources: request.wording,
             parallel_env: request.parallel_env,
             mem_per: request.mem_basis.map(|basis| match basis {
                 MemBasis::Job => MemPer::Job,
@@ -209,6 +211,7 @@ impl From<Wording> for Request {
             cpus: wording.cpus,
             tasks: wording.tasks,
             chunks: wording.chunks,
+            wording: wording.resources,
             parallel_env: wording.parallel_env,
             mem_basis: wording.mem_per.map(|per| match per {
                 MemPer::Job => MemBasis::Job,
