@@ -79,10 +79,9 @@ impl Command {
     pub fn wait(&mut self, at_most: Duration) -> News {
         let mut news = News::default();
         let woken_by = self.signals.wait(at_most);
-        if woken_by.signal {
+        // A signal for the witness alone, as from `killall cat`, must not pass for a later one.
+        if woken_by.signal || (!woken_by.child && self.witness.has_signals()) {
             self.pass_signals_on(&mut news);
-        } else if !woken_by.child {
-            self.witness.forget_signals();
         }
         if woken_by.child {
             self.reap(&mut news);

@@ -33,25 +33,25 @@ impl Witness {
         std::thread::sleep(Duration::from_millis(20));
     }
 
+    pub fn has_signals(&self) -> bool {
+        self.pending().is_some_and(|signals| signals != 0)
+    }
+
     /// Pending signals cannot be cleared from outside, so a bystander with any is replaced.
     pub fn take_signals(&mut self) -> Witnessed {
-        let status = self.pid().and_then(|pid| Status::read(&self.root, pid));
-        let pending = status.map(|status| status.pending_signals);
+        let pending = self.pending();
         if pending != Some(0) {
             *self = Self::new(&self.root);
         }
         Witnessed(pending)
     }
 
-    /// Those that never came to us, as from a `killall cat`, must not pass for the next that does.
-    pub fn forget_signals(&mut self) {
-        if self.bystander.is_some() {
-            self.take_signals();
-        }
-    }
-
     pub fn was_reaped(&mut self) {
         self.bystander = None;
+    }
+
+    fn pending(&self) -> Option<u128> {
+        Some(Status::read(&self.root, self.pid()?)?.pending_signals)
     }
 }
 
