@@ -1,31 +1,63 @@
+//! Torque, OpenPBS and PBS Pro.
+//!
+//! Every format is read into the same `Attributes`, which `record` turns into a job.
+
+mod accounting;
+mod ask;
+mod attributes;
+mod enclosing;
+mod ending;
+mod exit_status;
+mod files;
+mod history;
+mod job_id;
+mod layout;
+mod placement;
+mod qstat;
+mod record;
+mod request;
+#[cfg(test)]
+mod samples;
+mod spell;
+mod unit;
+mod usage;
+
 use jobgauge_model::{Edit, Job, Reading, Resources};
 
 use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Query};
 
 pub struct Pbs;
 
+/// The two lines of descent. They share formats, but not options or exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Dialect {
+    Torque,
+    /// PBS Pro and OpenPBS.
+    Pro,
+}
+
 impl BatchSystem for Pbs {
     fn formats(&self) -> &'static [Format] {
-        &[]
+        &[accounting::FORMAT, qstat::TEXT, qstat::XML, qstat::JSON]
     }
 
-    fn is_installed(&self, _: &Host) -> bool {
-        false
+    fn is_installed(&self, host: &Host) -> bool {
+        ask::installed_dialect(host).is_some()
     }
 
-    fn ask(&self, _: &Query, _: &Host) -> Result<Reading, AskError> {
-        Ok(Reading::default())
+    fn ask(&self, query: &Query, host: &Host) -> Result<Reading, AskError> {
+        ask::ask(query, host)
     }
 
-    fn enclosing_job(&self, _: &Host) -> Option<EnclosingJob> {
-        None
+    fn enclosing_job(&self, host: &Host) -> Option<EnclosingJob> {
+        enclosing::enclosing_job(host)
     }
 
-    fn spell(&self, _: &Job, _: &Resources) -> Vec<Edit> {
-        Vec::new()
+    fn spell(&self, job: &Job, change: &Resources) -> Vec<Edit> {
+        spell::spell(job, change)
     }
 
     fn array_options(&self, tasks: &[u32]) -> Vec<String> {
-        crate::task_list::ranges(tasks).collect()
+        spell::array_options(Dialect::Torque, tasks)
     }
 }
