@@ -96,7 +96,7 @@ fn requested_mem(host: &Host, given: &Resources) -> Option<(MemBasis, Bytes)> {
         ("SLURM_MEM_PER_GPU", MemBasis::Gpu, given.gpus),
     ];
     requests.into_iter().find_map(|(name, basis, units)| {
-        Some((basis, Bytes::parse(host.var(name)?, Bytes::MIB)?.times(units?).nonzero()?))
+        Some((basis, field::requested_size(host.var(name)?)?.times(units?).nonzero()?))
     })
 }
 

@@ -7,19 +7,19 @@ use jobgauge_model::{Bytes, HostList, MemBasis, Seconds, State, Text};
 
 /// A value that is there but cannot be read.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot read {name} {value:?}")]
-pub struct BadField {
-    name: &'static str,
-    value: String,
-}
+#[error("{0}")]
+pub struct BadField(Box<str>);
 
 impl BadField {
-    pub fn new(name: &'static str, value: &str) -> Self {
-        Self { name, value: value.chars().take(60).collect() }
+    #[cold]
+    pub fn new(name: &str, value: &str) -> Self {
+        let value: String = value.chars().take(60).collect();
+        Self(format!("cannot read {name} {value:?}").into())
     }
 }
 
 /// Reads a field, telling Slurm's many ways to say "unknown" from a garbled value.
+#[inline(always)]
 pub fn read<'a, T>(
     name: &'static str,
     text: &'a str,
@@ -126,20 +126,37 @@ pub fn time(text: &str, zone: &TimeZone) -> Option<Timestamp> {
     }
 }
 
-/// `2025-02-10T05:54:48`, by hand because every row has up to three.
+/// `2025-02-10T05:54:48`.
 fn standard_time(bytes: &[u8]) -> Option<DateTime> {
     let [_, _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', _, _] = bytes else {
         return None;
     };
-    let digit = |at: usize| bytes[at].is_ascii_digit().then(|| (bytes[at] - b'0') as i8);
-    let pair = |at| Some(digit(at)? * 10 + digit(at + 1)?);
+    let pair = |at: usize| pair(bytes[at], bytes[at + 1]);
     let year = i16::from(pair(0)?) * 100 + i16::from(pair(2)?);
     DateTime::new(year, pair(5)?, pair(8)?, pair(11)?, pair(14)?, pair(17)?, 0).ok()
 }
 
 /// `MM:SS.mmm`, `HH:MM:SS` or `D-HH:MM:SS`. A bare number could be seconds or minutes.
 pub fn duration(text: &str) -> Option<Seconds> {
-    Seconds::parse_clock(text).filter(|_| text.bytes().any(|byte| byte == b':'))
+    match *text.as_bytes() {
+        [h, hh, b':', m, mm, b':', s, ss] => {
+            let [hours, minutes, seconds] =
+                [pair(h, hh)?, pair(m, mm)?, pair(s, ss)?].map(f64::from);
+            Some(Seconds(hours * 3600.0 + minutes * 60.0 + seconds))
+        }
+        [m, mm, b':', s, ss, b'.', tenths, hundredths, thousandths] => {
+            let [minutes, seconds] = [pair(m, mm)?, pair(s, ss)?].map(f64::from);
+            let [high, low] = [pair(b'0', tenths)?, pair(hundredths, thousandths)?].map(f64::from);
+            Some(Seconds(((minutes * 60.0 + seconds) * 1e3 + high * 100.0 + low) / 1e3))
+        }
+        _ => Seconds::parse_clock(text).filter(|_| text.contains(':')),
+    }
+}
+
+/// Two digits. The commonest spellings are read by hand, because every row has several of them.
+fn pair(tens: u8, ones: u8) -> Option<i8> {
+    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    (tens < 10 && ones < 10).then(|| (tens * 10 + ones) as i8)
 }
 
 pub fn seconds(text: &str) -> Option<Seconds> {
@@ -161,7 +178,26 @@ pub fn count(text: &str) -> Option<u32> {
 
 /// A measured size, whose bare numbers are bytes.
 pub fn size(text: &str) -> Option<Bytes> {
-    Bytes::parse(text, Bytes::BYTE)
+    size_in(text, Bytes::BYTE)
+}
+
+/// A requested size, whose bare numbers are mebibytes.
+pub fn requested_size(text: &str) -> Option<Bytes> {
+    size_in(text, Bytes::MIB)
+}
+
+fn size_in(text: &str, bare: Bytes) -> Option<Bytes> {
+    let (digits, unit) = match text.as_bytes() {
+        [digits @ .., b'K'] => (digits, Bytes::KIB),
+        [digits @ .., b'M'] => (digits, Bytes::MIB),
+        [digits @ .., b'G'] => (digits, Bytes::GIB),
+        digits => (digits, bare),
+    };
+    if !(1..=15).contains(&digits.len()) || !digits.iter().all(u8::is_ascii_digit) {
+        return Bytes::parse(text, bare);
+    }
+    let count = digits.iter().fold(0, |count, digit| count * 10 + u64::from(digit - b'0'));
+    count.checked_mul(unit.0).map(Bytes)
 }
 
 /// The one figure whose prefixes are decimal.
@@ -196,7 +232,7 @@ impl MemRequest {
             (_, Some(amount)) => (amount, Some(MemBasis::Node)),
             _ => (text, None),
         };
-        Some(match Bytes::parse(amount, Bytes::MIB)? {
+        Some(match requested_size(amount)? {
             each if basis.is_some() && each >= PER_CPU_FLAG => {
                 Self { each: each.saturating_sub(PER_CPU_FLAG), basis: Some(MemBasis::Cpu) }
             }
@@ -207,7 +243,24 @@ impl MemRequest {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::testing::seeded;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn the_short_cuts_agree_with_the_general_readers(
+            clock in "[0-9x]{2}:[0-9]{2}(:[0-9]{2}|\\.[0-9]{3})",
+            amount in "[0-9]{0,6}(\\.[0-9])?[KMGT]?",
+        ) {
+            let millis = |span: Option<Seconds>| span.map(|span| (span.0 * 1e3).round());
+            prop_assert_eq!(millis(duration(&clock)), millis(Seconds::parse_clock(&clock)));
+            prop_assert_eq!(size(&amount), Bytes::parse(&amount, Bytes::BYTE));
+        }
+    }
 
     #[test]
     fn states_whole_and_cut() {

@@ -180,7 +180,7 @@ impl<'a> Pairs<'a> {
     }
 
     fn mem_request(&self) -> Result<Option<MemRequest>, BadField> {
-        let size = |text| Bytes::parse(text, Bytes::MIB);
+        let size = field::requested_size;
         let per_gpu = self.text("MemPerTres").rsplit([':', '=']).next().and_then(size);
         let stated = [
             (per_gpu, MemBasis::Gpu),

@@ -16,8 +16,10 @@ pub struct Step {
     pub state: State,
     pub signal: Option<u8>,
     pub start: Option<Timestamp>,
+    /// Only that of a launched step is needed.
     pub end: Option<Timestamp>,
     pub elapsed: Option<Seconds>,
+    /// Not needed in a job of one node.
     pub hosts: Option<HostList>,
     pub nodes: Option<u32>,
     pub cpus: Option<u32>,

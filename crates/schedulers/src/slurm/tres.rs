@@ -31,7 +31,7 @@ impl Allocation {
             match entry? {
                 ("cpu", count) => allocation.cpus = Some(field::count(count)?),
                 ("node", count) => allocation.nodes = Some(field::count(count)?),
-                ("mem", size) => allocation.mem = Bytes::parse(size, Bytes::MIB)?.nonzero(),
+                ("mem", size) => allocation.mem = field::requested_size(size)?.nonzero(),
                 ("energy", joules) => allocation.energy_joules = field::joules(joules),
                 // It counts the same cards as the typed entries.
                 ("gres/gpu", count) => untyped = Some(field::count(count)?),
@@ -145,13 +145,17 @@ impl Consumption {
 /// Names with their values, or `None` for an entry that is neither whole nor cut short.
 fn entries(list: &str) -> impl Iterator<Item = Option<(&str, &str)>> {
     let mut rest = list;
-    // Entries are too short for `split` to pay back its set-up.
-    let find = |text: &str, wanted| text.bytes().position(|byte| byte == wanted);
+    // One pass by hand: entries are too short for `split` to pay back its set-up.
     std::iter::from_fn(move || {
-        let entry = &rest[..find(rest, b',').unwrap_or(rest.len())];
-        rest = rest.get(entry.len() + 1..).unwrap_or_default();
-        let is_last = entry.is_empty() && rest.is_empty() || field::is_cut(entry);
-        (!is_last).then(|| find(entry, b'=').map(|at| (&entry[..at], &entry[at + 1..])))
+        let (bytes, mut end, mut equals) = (rest.as_bytes(), 0, None);
+        while let Some(byte) = bytes.get(end).filter(|byte| **byte != b',') {
+            equals = if *byte == b'=' { Some(end) } else { equals };
+            end += 1;
+        }
+        let entry = &rest[..end];
+        rest = rest.get(end + 1..).unwrap_or_default();
+        let is_past_end = bytes.is_empty() || field::is_cut(entry);
+        (!is_past_end).then(|| equals.map(|at| (&entry[..at], &entry[at + 1..])))
     })
 }
 

@@ -78,7 +78,7 @@ impl Cells {
         let mut start = 0;
         let mut cut = |at| self.spans.push(std::mem::replace(&mut start, at + delimiter.len())..at);
         match delimiter.as_bytes() {
-            [byte] => memchr::memchr_iter(*byte, line.as_bytes()).for_each(&mut cut),
+            [byte] => for_each_place_of(*byte, line.as_bytes(), &mut cut),
             bytes => memmem::find_iter(line.as_bytes(), bytes).for_each(&mut cut),
         }
         cut(line.len());
@@ -135,6 +135,21 @@ impl Cells {
             if let Some(span) = self.spans.get_mut(place) {
                 *span = if span.end == 0 { word } else { span.start..word.end };
             }
+        }
+    }
+}
+
+/// Cells are a few bytes long, too short to start a search for each. This compares a block at a
+/// time, which the compiler vectorises.
+fn for_each_place_of(wanted: u8, bytes: &[u8], mut found: impl FnMut(usize)) {
+    let (blocks, tail) = bytes.as_chunks::<32>();
+    let mut last = [!wanted; 32];
+    last[..tail.len()].copy_from_slice(tail);
+    for (index, block) in blocks.iter().chain([&last]).enumerate() {
+        let mut hits = (0..32).fold(0u32, |hits, at| hits | u32::from(block[at] == wanted) << at);
+        while hits != 0 {
+            found(index * 32 + hits.trailing_zeros() as usize);
+            hits &= hits - 1;
         }
     }
 }

@@ -10,7 +10,7 @@ use super::header::Header;
 use crate::slurm::field::{self, BadField, Exit, MemRequest};
 use crate::slurm::id::Id;
 use crate::slurm::record::{self, Record};
-use crate::slurm::steps::{self, Step};
+use crate::slurm::steps::{self, Kind, Step};
 use crate::slurm::tres::{Allocation, Consumption, Gpus};
 
 pub struct Row<'a> {
@@ -91,9 +91,11 @@ impl<'a> Row<'a> {
         Ok(job)
     }
 
-    pub fn step(&self, name: &str) -> Result<Step, BadField> {
+    /// `job_nodes` is its job's node count, where that is known.
+    pub fn step(&self, name: &str, job_nodes: Option<u32>) -> Result<Step, BadField> {
         let elapsed = self.elapsed()?;
-        let (mut nodes, mut cpus) = (self.nodes()?, self.cpus(elapsed)?);
+        let only_node = job_nodes.filter(|nodes| *nodes == 1);
+        let (mut nodes, mut cpus) = (self.nodes()?.or(only_node), self.cpus(elapsed)?);
         if (nodes.is_none() || cpus.is_none())
             && let Some(given) = self.read(AllocTRES, Allocation::parse)?
         {
@@ -106,9 +108,9 @@ impl<'a> Row<'a> {
             state: self.read(Column::State, field::state)?.unwrap_or_else(unstated),
             signal: self.read(ExitCode, Exit::parse)?.and_then(|exit| exit.signal),
             start: self.time(Start)?,
-            end: self.time(End)?,
+            end: if Kind::of(name) == Kind::Launched { self.time(End)? } else { None },
             elapsed,
-            hosts: self.read(NodeList, field::hosts)?,
+            hosts: if job_nodes == Some(1) { None } else { self.read(NodeList, field::hosts)? },
             nodes,
             cpus,
             tasks: self.read(NTasks, field::count)?.filter(|tasks| *tasks > 0),
@@ -148,14 +150,18 @@ impl<'a> Row<'a> {
         !self.text(MaxRSS).is_empty()
     }
 
+    #[inline(always)]
     pub fn text(&self, column: Column) -> &'a str {
         self.header.place(column).map_or("", |place| self.cells.get(place))
     }
 
+    /// Inlined, so that the many columns that a table lacks cost one comparison each.
+    #[inline(always)]
     fn read<T>(&self, column: Column, parse: impl FnOnce(&'a str) -> Option<T>) -> Field<T> {
         field::read(column.name(), self.text(column), parse)
     }
 
+    #[inline(always)]
     fn either<T>(
         &self,
         first: (Column, impl FnOnce(&'a str) -> Option<T>),
@@ -209,14 +215,19 @@ impl<'a> Row<'a> {
         Ok(given.or(asked.map(|(gpus, n)| Gpus { count: gpus.count.saturating_mul(n), ..gpus })))
     }
 
+    #[inline(always)]
     fn consumption(&self, column: Column) -> Result<Consumption, BadField> {
         Ok(self.read(column, Consumption::parse)?.unwrap_or_default())
     }
 
+    #[inline(always)]
     fn one_task(&self, list: Column, sizes: [Column; 3]) -> Result<Consumption, BadField> {
-        let [mem, disk, pages] = sizes.map(|column| self.read(column, field::size));
-        let major_faults = pages?.map(|Bytes(count)| count);
-        let apart = Consumption { mem: mem?, disk: disk?, major_faults, ..Consumption::default() };
-        Ok(self.consumption(list)?.or(apart))
+        let [mem, disk, pages] = sizes;
+        let mut used = self.consumption(list)?;
+        used.mem = used.mem.or(self.read(mem, field::size)?);
+        used.disk = used.disk.or(self.read(disk, field::size)?);
+        used.major_faults =
+            used.major_faults.or(self.read(pages, field::size)?.map(|Bytes(count)| count));
+        Ok(used)
     }
 }

@@ -41,12 +41,13 @@ impl Runs {
             None => job.id == id.job,
         });
         let (is_open, open_since) = (open.is_some(), open.and_then(|job| job.start));
+        let job_nodes = open.and_then(|job| job.allocated.nodes);
         let name = match (id.step, row.text(Column::JobName)) {
             (None, _) if !(id.is_cut && is_open) => return self.add_job(row, id),
             (Some("+") | None, name @ ("batch" | "extern" | "interactive")) => name,
             (name, _) => name.unwrap_or("+"),
         };
-        match (row.step(name), &mut self.open_steps) {
+        match (row.step(name, job_nodes), &mut self.open_steps) {
             // One that started before the job belongs to an earlier run.
             (Ok(step), Some(steps))
                 if is_open && step.start.is_none_or(|s| Some(s) >= open_since) =>
@@ -101,7 +102,7 @@ impl Runs {
 
     fn add_job(&mut self, row: &Row, id: Id) -> Result<Option<&mut Job>, BadField> {
         let mut job = row.job(id)?;
-        let own_usage = row.has_own_usage().then(|| row.step("+")).transpose()?;
+        let own_usage = row.has_own_usage().then(|| row.step("+", None)).transpose()?;
         if id.is_cut {
             let seen = self.cut_ids.entry(job.id.clone()).or_default();
             *seen += 1;
