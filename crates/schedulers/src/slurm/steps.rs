@@ -216,9 +216,14 @@ fn fold_cpu(used: &mut Usage, steps: &[Step]) {
             *own = summed;
         }
     };
-    let lacks_cpu = |step: &Step| step.kind() == Kind::Launched && step.cpu_time().is_none();
-    if !steps.iter().any(|step| lacks_cpu(step) && step.cpu.is_none()) {
-        raise(&mut used.cpu, total(Step::cpu_time));
+    let hides_cpu =
+        |step: &Step| step.kind() == Kind::Launched && step.cpu.or(step.total.cpu).is_none();
+    // Zero is a measurement only if the samples saw the job at all.
+    let was_sampled =
+        |step: &Step| step.largest_task.mem.or(step.total.mem).is_some_and(|mem| mem.0 > 0);
+    if !steps.iter().any(hides_cpu) {
+        let cpu = sum(steps, Step::cpu_time);
+        raise(&mut used.cpu, cpu.filter(|cpu| cpu.0 > 0.0 || steps.iter().any(was_sampled)));
     }
     raise(&mut used.user_cpu, total(|step| step.user_cpu));
     raise(&mut used.system_cpu, total(|step| step.system_cpu));

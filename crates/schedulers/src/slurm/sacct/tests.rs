@@ -158,6 +158,13 @@ fn samples_stand_in_for_cpu_time_that_was_lost() {
 }
 
 #[test]
+fn no_cpu_time_is_a_figure_only_if_the_job_was_sampled() {
+    let cpu =
+        |max_rss| jobs(&format!("JobID|AveCPU|MaxRSS\n1.batch|00:00:00|{max_rss}"))[0].used.cpu;
+    assert_eq!([cpu("9M"), cpu("0")], [Some(Seconds::ZERO), None]);
+}
+
+#[test]
 fn gpu_use_is_averaged_over_whole_cards_only() {
     let jobs = jobs(&fixture("traps/slurm-gpu-counts.txt"));
     assert_eq!((jobs[0].used.gpu_busy, jobs[1].used.gpu_busy), (Some(0.97), None));
