@@ -69,7 +69,11 @@ impl<'a> Attributes<'a> {
     }
 
     pub fn size(&self, name: &str) -> Field<Bytes> {
-        self.parsed(name, "a size", size)
+        self.parsed(name, "a size", |value| {
+            // Torque enforces a limit in words as if a word were 4 bytes.
+            let is_halved = value.ends_with(['w', 'W']) && self.dialect() == Dialect::Torque;
+            Some(size(value)?.share(if is_halved { 2 } else { 1 }))
+        })
     }
 
     pub fn duration(&self, name: &str) -> Field<Seconds> {

@@ -176,7 +176,9 @@ impl Run {
     fn without_end(self, notes: &[(DateTime, Event)], ran_again: bool, log_end: DateTime) -> Job {
         let mut job = *self.job;
         let since_start = |stamp: DateTime| stamp.duration_since(self.opened);
-        let Some((stamp, note)) = notes.first() else {
+        // A rerun in the very second of this start is the end of the run before it.
+        let is_own = |(at, note): &&(_, Event)| *at > self.opened || !matches!(note, Event::Rerun);
+        let Some((stamp, note)) = notes.iter().find(is_own) else {
             let age = Seconds(since_start(log_end).as_secs_f64());
             let is_overdue = job.allocated.time_limit.is_some_and(|limit| age > limit + OVERDUE);
             job.state = match (ran_again, is_overdue) {
@@ -238,6 +240,11 @@ mod tests {
             outcomes(&troubled_job()),
             expected.map(|(state, ran)| ("1".into(), state, ran))
         );
+    }
+
+    #[test]
+    fn a_rerun_does_not_end_the_start_that_follows_it() {
+        assert_eq!(the_job(&(line(0, 'R', "1", "") + &start(0, "1"))).state, State::Running);
     }
 
     #[test]

@@ -68,6 +68,8 @@ fn processors(attributes: &Attributes, request: &mut Request) -> Result<Resource
         cpus = attributes.count("Resource_List.ncpus")?.or(cpus);
     } else if totals.is_none() {
         cpus = first_count(attributes, &["Resource_List.procs", "Resource_List.ncpus"], request)?;
+    } else if units == 1 && attributes.count("Resource_List.ncpus")? > cpus {
+        cpus = first_count(attributes, &["Resource_List.ncpus"], request)?;
     }
     if gpus.is_none() {
         let names = ["Resource_List.ngpus", "Resource_List.gpus", "Resource_List.gpu"];
@@ -152,6 +154,8 @@ mod tests {
             ("nodes=2:ppn=4 mem=10gb pmem=2gb", 10u32, "mem", MemLimit::Resident),
             ("nodes=2:ppn=4 pmem=2gb vmem=99gb", 16, "pmem", MemLimit::Resident),
             ("nodes=1:ppn=2 mem=4b pmem=1gb", 2, "pmem", MemLimit::Resident),
+            ("nodes=1 mem=1gw", 4, "mem", MemLimit::Resident),
+            ("select=1:mem=1gw mem=1gw place=free", 8, "mem", MemLimit::Resident),
             ("procs=3 pvmem=1024mb", 3, "pvmem", MemLimit::Virtual),
             ("select=3:ncpus=2:mem=4gb place=free", 12, "mem", MemLimit::Resident),
         ] {

@@ -137,6 +137,7 @@ mod tests {
             ("nodes=1:ppn=4", to(1, 4, 2), "mem=2gb"),
             ("nodes=1:ppn=9:gpus=1:default:big", gpus(0), "nodes=1:ppn=9:big"),
             ("nodes=1:ppn=9 gpu=2", gpus(1), "gpu=1"),
+            ("nodes=1 ncpus=8", to(0, 2, 0), "ncpus=2"),
             ("procs=32", to(0, 8, 0), "procs=8"),
             ("procs=32", to(1, 8, 0), "nodes=1:ppn=8"),
             ("nodes=1:ppn=2+4:ppn=8", to(0, 8, 0), ""),

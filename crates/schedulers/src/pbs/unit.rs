@@ -52,15 +52,13 @@ impl Unit {
         // Small units may have been packed on fewer hosts, and a change of nodes counts hosts.
         let packed = old_count.div_ceil(job.allocated.nodes.unwrap_or(old_count).max(1));
         let merged = if change.nodes.is_some() { packed } else { 1 };
+        let keeps_size = packed > 1 || (self.cpus == 1 && old_count > 1);
         let count = match (change.nodes, change.cpus) {
-            (Some(nodes), _) => nodes,
-            (None, Some(cpus)) if packed > 1 || self.cpus == 1 && old_count > 1 => {
-                cpus.div_ceil(self.cpus)
-            }
-            (None, Some(cpus)) => old_count.min(cpus),
+            (Some(nodes), _) => nodes.max(1),
+            (None, Some(cpus)) if keeps_size => cpus.div_ceil(self.cpus).max(1),
+            (None, Some(cpus)) => cpus.clamp(1, old_count),
             (None, None) => old_count,
-        }
-        .max(1);
+        };
         let cpus =
             change.cpus.map_or(self.cpus.saturating_mul(merged), |all| all.div_ceil(count)).max(1);
         if cpus != self.cpus {
@@ -88,17 +86,14 @@ impl Unit {
 
     /// Keeps PBS Pro's MPI processes and OpenMP threads in step with the CPUs.
     fn fit_processes(&mut self, cpus: u32, merged: u32) {
-        let old_cpus = self.cpus;
-        let fit = |old: u32, room: u32| if old == old_cpus { room } else { old.min(room) };
-        let ranks = self.number("mpiprocs").map(|old| match old {
-            _ if old == old_cpus => cpus,
-            _ => old.saturating_mul(merged).min(cpus),
-        });
-        if let Some(ranks) = ranks {
+        let mut room = cpus;
+        if let Some(old) = self.number("mpiprocs") {
+            let ranks = if old == self.cpus { cpus } else { old.saturating_mul(merged).min(cpus) };
             self.set("mpiprocs", ranks);
+            room /= ranks.max(1);
         }
-        if let Some(threads) = self.number("ompthreads") {
-            self.set("ompthreads", fit(threads, cpus / ranks.unwrap_or(1).max(1)));
+        if let Some(old) = self.number("ompthreads") {
+            self.set("ompthreads", if old == self.cpus { room } else { old.min(room) });
         }
     }
 

@@ -125,7 +125,10 @@ fn finish(
         (None, Some(FAILED)) if job.array.is_some() => job.state = State::Failed,
         _ => {}
     }
-    let says_more = |comment: &&str| !["", "finished", "failed", "terminated"].contains(comment);
+    let says_more = |comment: &&str| {
+        !["", "finished", "failed", "terminated"].contains(comment)
+            && !comment.starts_with("exceeded resource")
+    };
     if let Some(comment) = comment.filter(says_more)
         && job.state != State::Completed
         && deleted_by.is_none()

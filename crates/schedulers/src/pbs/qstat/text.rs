@@ -37,7 +37,7 @@ struct Block {
     /// That of the attributes. Pasting turns a fold's tab into spaces, or drops all indentation.
     indent: Option<usize>,
     last_line_was_full: bool,
-    /// A blank line ends the job, unless more attributes follow.
+    /// Text after a blank line is a fold only if the line before was full.
     after_blank: bool,
 }
 
@@ -61,7 +61,6 @@ impl Block {
         let is_bare_fold = self.indent == Some(0) && !self.after_blank && self.last_line_was_full;
         match (attribute(line), self.entry.attributes.last_mut()) {
             (Some((name, value)), _) if !is_deeper => {
-                // Only the first counts: a line break in a variable can leave `a = 1` unindented.
                 self.indent.get_or_insert(indent);
                 self.entry.attributes.push((name.into(), value.into()));
             }
