@@ -16,6 +16,11 @@ impl BadField {
         let value: String = value.chars().take(60).collect();
         Self(format!("cannot read {name} {value:?}").into())
     }
+
+    #[cold]
+    pub fn with_hint(self, hint: &str) -> Self {
+        Self(format!("{self}; {hint}").into())
+    }
 }
 
 /// Reads a field, telling Slurm's many ways to say "unknown" from a garbled value.
@@ -38,8 +43,8 @@ pub fn is_placeholder(text: &str) -> bool {
     #[rustfmt::skip]
     const WORDS: [&str; 11] = [
         "", "Unknown", "None", NO_HOSTS, "(null)", "N/A", "INVALID", "UNLIMITED", "Partition_Limit",
-        // ReqMem in early releases of 21.08, and an unset 64-bit counter.
-        "0?", "18446744073709551614",
+        // Unset numbers, scaled past the last unit prefix that Slurm has.
+        "0?", "16?",
     ];
     is_cut(text) || WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
@@ -122,8 +127,15 @@ pub fn time(text: &str, zone: &TimeZone) -> Option<Timestamp> {
         _ if !text.starts_with(|c: char| c.is_ascii_digit()) => None,
         Ok(seconds) if text.len() >= 9 => Timestamp::from_second(seconds).ok(),
         _ if !text.contains(':') => None,
-        _ => text.parse().or_else(|_| zone.to_timestamp(text.parse()?)).ok(),
+        _ => text.parse().ok().or_else(|| zone.to_timestamp(unambiguous_time(text)?).ok()),
     }
+}
+
+/// As a spreadsheet may save it. `01/02/2025` could be in either month, so it is not among them.
+fn unambiguous_time(text: &str) -> Option<DateTime> {
+    const FORMATS: [&str; 4] = ["%Y/%m/%d %T", "%Y/%m/%d %R", "%d.%m.%Y %T", "%d.%m.%Y %R"];
+    let mut others = FORMATS.iter().filter_map(|format| DateTime::strptime(format, text).ok());
+    text.parse().ok().or_else(|| others.find(|time| time.year() >= 1970))
 }
 
 /// `2025-02-10T05:54:48`.
@@ -160,7 +172,11 @@ fn pair(tens: u8, ones: u8) -> Option<i8> {
 }
 
 pub fn seconds(text: &str) -> Option<Seconds> {
-    text.parse::<u64>().ok().map(|seconds| Seconds(seconds as f64))
+    text.strip_suffix(".0")
+        .unwrap_or(text)
+        .parse::<u64>()
+        .ok()
+        .map(|seconds| Seconds(seconds as f64))
 }
 
 pub fn minutes(text: &str) -> Option<Seconds> {
@@ -172,7 +188,8 @@ pub fn count(text: &str) -> Option<u32> {
     text.parse().ok().or_else(|| match text.split_once('-') {
         Some((least, most)) => most.parse::<u32>().and(least.parse()).ok(),
         None if text.ends_with(['K', 'M']) => size(text)?.0.try_into().ok(),
-        None => None,
+        // pandas saves a column with gaps in it as decimals.
+        None => text.strip_suffix(".0")?.parse().ok(),
     })
 }
 
@@ -200,14 +217,15 @@ fn size_in(text: &str, bare: Bytes) -> Option<Bytes> {
     count.checked_mul(unit.0).map(Bytes)
 }
 
-/// The one figure whose prefixes are decimal.
+/// The one figure whose prefixes are decimal. An unset counter is zero, as when there is no meter.
 pub fn joules(text: &str) -> Option<f64> {
     let power = ['K', 'M', 'G', 'T', 'P'].iter().position(|prefix| text.ends_with(*prefix));
     let joules = match power {
         Some(power) => text[..text.len() - 1].parse::<f64>().ok()? * 1e3f64.powi(power as i32 + 1),
         None => text.parse().ok()?,
     };
-    (0.0..1e18).contains(&joules).then_some(joules)
+    let is_unset = joules >= 1e18 || joules == f64::from(u32::MAX - 1);
+    (joules >= 0.0).then_some(if is_unset { 0.0 } else { joules })
 }
 
 pub fn hosts(text: &str) -> Option<HostList> {
@@ -273,9 +291,13 @@ mod tests {
     #[test]
     fn times_in_the_readers_zone_unless_they_say_otherwise() {
         let zone = TimeZone::fixed(jiff::tz::offset(2));
-        for text in
-            ["2025-06-15T17:06:40", "2025-06-15 17:06:40", "2025-06-15T15:06:40Z", "1750000000"]
-        {
+        for text in [
+            "2025-06-15T17:06:40",
+            "2025-06-15 17:06:40",
+            "15.06.2025 17:06:40",
+            "2025-06-15T15:06:40Z",
+            "1750000000",
+        ] {
             assert_eq!(time(text, &zone).map(Timestamp::as_second), Some(1_750_000_000), "{text}");
         }
         for text in ["2025-13-15T17:06:40", "2025-06-15", "17:06:40", "06/07/25 17:06", "45823"] {
@@ -300,5 +322,6 @@ mod tests {
     fn counts_are_binary_and_energy_is_decimal() {
         assert_eq!(["12", "2K", "2-4", "1.5"].map(count), [Some(12), Some(2048), Some(2), None]);
         assert_eq!(["950", "1.50M", "NaN"].map(joules), [Some(950.0), Some(1.5e6), None]);
+        assert_eq!(joules("18446744073709551614"), Some(0.0));
     }
 }

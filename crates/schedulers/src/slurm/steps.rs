@@ -116,7 +116,8 @@ pub fn fold(job: &mut Job, steps: &mut Vec<Step>) {
         }
         return;
     }
-    let are_all_here = !misses_steps(job, steps);
+    let had_all_before = job.used.nodes_launched.is_some();
+    let are_all_here = had_all_before || !misses_steps(job, steps);
     if are_all_here {
         job.used.nodes_launched = job.used.nodes_launched.max(nodes_launched(job, steps));
         fold_counters(&mut job.used, steps);
@@ -216,8 +217,13 @@ fn fold_cpu(used: &mut Usage, steps: &[Step]) {
             *own = summed;
         }
     };
-    let hides_cpu =
-        |step: &Step| step.kind() == Kind::Launched && step.cpu.or(step.total.cpu).is_none();
+    // A step that ended before its first sample has no figure, and hides little.
+    let hides_cpu = |step: &Step| {
+        step.kind() == Kind::Launched
+            && step.cpu.or(step.total.cpu).is_none()
+            && (step.mean_task.cpu.is_some()
+                || step.elapsed.is_none_or(|ran| ran > Seconds::MINUTE))
+    };
     // Zero is a measurement only if the samples saw the job at all.
     let was_sampled =
         |step: &Step| step.largest_task.mem.or(step.total.mem).is_some_and(|mem| mem.0 > 0);

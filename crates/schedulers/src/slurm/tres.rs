@@ -68,7 +68,8 @@ impl Gpus {
     fn add(&mut self, name: &str, count: &str) -> Option<()> {
         let name = name.strip_prefix("gres/").unwrap_or(name);
         match name.split_once(':').unwrap_or((name, "")) {
-            ("gpu", model) => {
+            // Old releases print the plugin's number in `AllocGRES`.
+            ("gpu" | "7696487", model) => {
                 self.model = field::words(model).filter(|_| self.count == 0);
                 self.count = self.count.saturating_add(field::count(count)?);
                 self.are_slices |= is_mig_profile(model);

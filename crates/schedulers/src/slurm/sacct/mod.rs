@@ -10,7 +10,7 @@ mod runs;
 mod tests;
 
 use jiff::tz::TimeZone;
-use jobgauge_model::{Evidence, Reading};
+use jobgauge_model::{Evidence, Reading, Text};
 
 use self::cells::{Cells, Layout};
 use self::columns::{Column, Shape};
@@ -40,10 +40,20 @@ pub struct TableReader {
 struct Unfinished {
     text: String,
     line_number: u64,
+    id: Text,
     /// Its first line has fewer cells than the header.
     is_short: bool,
     /// What to report if they do not. `None` for what never looked like a row.
     fault: Option<String>,
+}
+
+impl Unfinished {
+    fn give_up(self, source: &str, runs: &mut Runs, reading: &mut Reading) {
+        if let Some(fault) = self.fault {
+            runs.lose_row(&self.id);
+            reading.skip(source, self.line_number, fault);
+        }
+    }
 }
 
 impl Reader for TableReader {
@@ -72,9 +82,7 @@ impl TableReader {
     }
 
     fn read_line(&mut self, line: Line, reading: &mut Reading) {
-        let Err(fault) = self.read_row(line, reading) else {
-            return self.give_up_on_unfinished(line.source, reading);
-        };
+        let Err(fault) = self.read_row(line, reading) else { return };
         if let Some(header) = Header::parse(line.text) {
             self.give_up_on_unfinished(line.source, reading);
             self.header = Some(header);
@@ -93,6 +101,7 @@ impl TableReader {
             }
             _ => false,
         };
+        let id = id_cell(header, &self.cells).into();
         let is_short = self.cells.count() < header.shapes.len();
         // Two bad rows of full length must not be taken for one with a very long name.
         let follows_short = self.unfinished.as_ref().is_some_and(|row| row.is_short);
@@ -101,8 +110,8 @@ impl TableReader {
             return;
         }
         self.give_up_on_unfinished(line.source, reading);
-        self.unfinished =
-            Some(Unfinished { text: line.text.into(), line_number: line.number, is_short, fault });
+        let (text, line_number) = (line.text.into(), line.number);
+        self.unfinished = Some(Unfinished { text, line_number, id, is_short, fault });
         if !can_go_on {
             self.give_up_on_unfinished(line.source, reading);
         }
@@ -122,8 +131,8 @@ impl TableReader {
     }
 
     fn give_up_on_unfinished(&mut self, source: &str, reading: &mut Reading) {
-        if let Some(Unfinished { line_number, fault: Some(fault), .. }) = self.unfinished.take() {
-            reading.skip(source, line_number, fault);
+        if let Some(row) = self.unfinished.take() {
+            row.give_up(source, &mut self.runs, reading);
         }
     }
 
@@ -131,6 +140,9 @@ impl TableReader {
     fn read_row(&mut self, line: Line, reading: &mut Reading) -> Result<(), String> {
         let Some(header) = &self.header else { return Err(String::new()) };
         split_to_fit(&mut self.cells, line.text, header)?;
+        if let Some(row) = self.unfinished.take_if(|_| has_id(header, &self.cells)) {
+            row.give_up(line.source, &mut self.runs, reading);
+        }
         let row = Row { header, cells: &self.cells, zone: &self.zone };
         let new_job = self.runs.add(&row).map_err(|error| error.to_string())?;
         let admin_comment = row.text(Column::AdminComment);
@@ -173,7 +185,11 @@ fn split_to_fit(cells: &mut Cells, line: &str, header: &Header) -> Result<(), St
 }
 
 fn has_id(header: &Header, cells: &Cells) -> bool {
-    header.place(header.id_column()).is_some_and(|place| Id::parse(cells.get(place)).is_some())
+    Id::parse(id_cell(header, cells)).is_some()
+}
+
+fn id_cell<'a>(header: &Header, cells: &'a Cells) -> &'a str {
+    header.place(header.id_column()).map_or("", |place| cells.get(place))
 }
 
 /// Tells a damaged row from a prompt, a title or other text around the table.

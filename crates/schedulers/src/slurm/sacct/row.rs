@@ -174,7 +174,8 @@ impl<'a> Row<'a> {
     }
 
     fn time(&self, column: Column) -> Field<Timestamp> {
-        self.read(column, |text| field::time(text, self.zone))
+        let time = self.read(column, |text| field::time(text, self.zone));
+        time.map_err(|error| error.with_hint("write times like 2025-06-15T17:06:40"))
     }
 
     fn elapsed(&self) -> Field<Seconds> {

@@ -21,6 +21,17 @@ pub struct Runs {
     waiting: HashMap<Text, Waiting>,
     /// How often each id that a narrow column cut short has come.
     cut_ids: HashMap<Text, u32>,
+    lost: Option<Lost>,
+}
+
+/// The id of a job whose row was skipped. The steps below it go with it: they would make a wrong
+/// job of their own, or add to another run of the same one.
+struct Lost(Option<Text>);
+
+impl Lost {
+    fn owns(&mut self, step: Id) -> bool {
+        *self.0.get_or_insert_with(|| step.job.into()) == step.job
+    }
 }
 
 #[derive(Default)]
@@ -47,22 +58,31 @@ impl Runs {
             (Some("+") | None, name @ ("batch" | "extern" | "interactive")) => name,
             (name, _) => name.unwrap_or("+"),
         };
-        match (row.step(name, job_nodes), &mut self.open_steps) {
-            // One that started before the job belongs to an earlier run.
-            (Ok(step), Some(steps))
-                if is_open && step.start.is_none_or(|s| Some(s) >= open_since) =>
-            {
-                steps.push(step);
-            }
-            (Ok(step), _) => self.add_stray(row, id, step)?,
-            (Err(error), _) => {
-                if let Some(run) = self.runs.last_mut().filter(|_| is_open) {
-                    run.job.used.mem_peak_is_floor = true;
-                }
-                return Err(error);
-            }
+        let step = row.step(name, job_nodes)?;
+        // One that started before the job belongs to an earlier run.
+        let is_of_open_run = is_open && step.start.is_none_or(|start| Some(start) >= open_since);
+        match &mut self.open_steps {
+            Some(steps) if is_of_open_run => steps.push(step),
+            _ if self.lost.as_mut().is_some_and(|lost| lost.owns(id)) => {}
+            _ => self.add_stray(row, id, step)?,
         }
         Ok(None)
+    }
+
+    /// Notes a row that was skipped, given its id as far as that can be read.
+    pub fn lose_row(&mut self, id: &str) {
+        match Id::parse(id) {
+            Some(id) if id.step.is_some() => {
+                if let Some(run) = self.runs.last_mut().filter(|run| run.job.id == id.job) {
+                    run.job.used.mem_peak_is_floor = true;
+                }
+            }
+            Some(id) => {
+                self.close();
+                self.lost = Some(Lost(Some(id.job.into())));
+            }
+            None => self.lost = Some(Lost(None)),
+        }
     }
 
     pub fn finish(&mut self, reading: &mut Reading) {
@@ -103,6 +123,7 @@ impl Runs {
     fn add_job(&mut self, row: &Row, id: Id) -> Result<Option<&mut Job>, BadField> {
         let mut job = row.job(id)?;
         let own_usage = row.has_own_usage().then(|| row.step("+", None)).transpose()?;
+        self.lost = None;
         if id.is_cut {
             let seen = self.cut_ids.entry(job.id.clone()).or_default();
             *seen += 1;
@@ -149,7 +170,9 @@ impl Runs {
                 continue;
             };
             for step in waiting.steps {
-                steps_of.entry(self.run_of(&step, places)).or_default().push(step);
+                if let Some(place) = self.run_of(&step, places) {
+                    steps_of.entry(place).or_default().push(step);
+                }
             }
         }
         for (place, mut steps) in steps_of {
@@ -157,12 +180,19 @@ impl Runs {
         }
     }
 
-    /// Of the runs with the step's id, the last that started before it.
-    fn run_of(&self, step: &Step, places: &[usize]) -> usize {
-        let start = |place: &usize| self.runs[*place].job.start;
-        let earlier =
-            places.iter().filter(|place| step.start.is_none_or(|at| start(place) <= Some(at)));
-        *earlier.max_by_key(|place| start(place)).unwrap_or(&places[0])
+    /// Of the runs with the step's id, the last that started before it. A node's clock may lag, but
+    /// a step that was over before any of them belongs to a run that is not here.
+    fn run_of(&self, step: &Step, places: &[usize]) -> Option<usize> {
+        let job = |place: &usize| &self.runs[*place].job;
+        let has_started = |place: &usize| step.start.is_none_or(|at| job(place).start <= Some(at));
+        let fit = |place: &usize| {
+            (job(place).start, job(place).state.is_active() == step.state.is_active())
+        };
+        places.iter().copied().filter(has_started).max_by_key(fit).or_else(|| {
+            let first = places.iter().copied().min_by_key(|place| job(place).start)?;
+            let head_start = Seconds::between(step.start?, job(&first).start?)?;
+            (head_start < step.elapsed.unwrap_or(Seconds::MINUTE)).then_some(first)
+        })
     }
 }
 

@@ -100,6 +100,26 @@ fn a_bad_row_costs_only_itself() {
 }
 
 #[test]
+fn a_lost_job_takes_its_steps_along() {
+    let clean = fixture("traps/slurm-requeued.txt");
+    for (good, bad) in [("|01:10:00|06", "|01:1x:00|06"), ("|01:10:00|06", "|06")] {
+        let reading = read(&clean.replacen(good, bad, 1));
+        let kept: Vec<_> = reading.runs.into_iter().map(|run| run.job).collect();
+        assert_eq!(kept, [0, 2].map(|run| jobs(&clean).remove(run)));
+        assert_eq!(reading.skipped.len(), 1);
+    }
+}
+
+#[test]
+fn overlapping_dumps_leave_the_finished_run_as_it_is() {
+    let header = "JobID|State|Start|TotalCPU|MaxRSS";
+    let running = "1|RUNNING|1750000000|00:00|\n1.batch|RUNNING|1750000000|00:00|";
+    let finished = "1|FAILED|1750000000|50:00|\n1.batch|FAILED|1750000000|50:00|1G";
+    let both = jobs(&[header, running, header, finished].join("\n"));
+    assert_eq!(both[1..], jobs(&[header, finished].join("\n")));
+}
+
+#[test]
 fn a_lost_step_makes_the_peak_a_floor() {
     let reading = read("JobID|MaxRSS\n1|\n1.batch|5M\n1.0|9?G");
     assert!(reading.runs[0].job.used.mem_peak_is_floor);
