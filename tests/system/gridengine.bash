@@ -1,0 +1,24 @@
+# shellcheck shell=bash disable=SC2034 # checks.bash uses the variables
+# How the checks work Grid Engine.
+
+DIRECTIVE='#$'
+SHORTEST_LIMIT=20
+
+# submit USER NODE NAME CPUS MIB SECONDS COMMAND: print the new job's id.
+submit() {
+    local slots=()
+    (($4 == 1)) || slots=(-pe omp "$4")
+    lab exec -u "$1" qsub -terse -q "all.q@$2" -N "$3" "${slots[@]}" -l "h_vmem=$(($5 / $4))M,h_rt=$6" <<<"$7"
+}
+
+# submit_remote COMMAND: a job with one core on each node, which runs COMMAND on the second.
+submit_remote() {
+    lab exec qsub -terse -pe mpi 2 -masterq all.q@node01 -l h_vmem=2G,h_rt=600 <<<"qrsh -inherit node02 $1"
+}
+
+# submit_held <SCRIPT: print the new job's id.
+submit_held() { lab exec qsub -terse -h; }
+
+cancel() { lab exec qdel "$1"; }
+
+has_ended() { lab exec qacct -j "$1" && ! lab exec qstat -j "$1"; }

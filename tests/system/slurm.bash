@@ -1,0 +1,26 @@
+# shellcheck shell=bash disable=SC2034 # checks.bash uses the variables
+# How the checks work Slurm.
+
+DIRECTIVE='#SBATCH'
+# Slurm counts its limits in minutes.
+SHORTEST_LIMIT=60
+
+# submit USER NODE NAME CPUS MIB SECONDS COMMAND: print the new job's id.
+submit() {
+    lab exec -u "$1" sbatch --parsable -w "$2" -J "$3" -c "$4" --mem="$5M" -t "0:$6" --wrap "$7"
+}
+
+# submit_remote COMMAND: a job with one core on each node, which runs COMMAND on the second.
+submit_remote() { lab exec sbatch --parsable -N2 -n2 -t 10 --wrap "srun -N1 -n1 -w node02 $1"; }
+
+# submit_held <SCRIPT: print the new job's id.
+submit_held() { lab exec sbatch --parsable --hold; }
+
+cancel() { lab exec scancel "$1"; }
+
+# The job's row is written before its steps', which have the usage.
+has_ended() {
+    local rows
+    rows=$(lab exec -u root sacct -nP -j "$1" -o JobID,End)
+    [[ $rows == *.batch* && $rows != *Unknown* ]]
+}
