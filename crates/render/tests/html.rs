@@ -138,6 +138,16 @@ fn a_shared_nodes_timeline_says_so() {
 }
 
 #[test]
+fn a_metric_that_stays_at_zero_is_named_and_not_charted() {
+    let mut evidence = evidence("a");
+    evidence.timelines[1].metric = Metric::SwapUsed;
+    evidence.timelines[1].series.iter_mut().for_each(|series| series.values.fill(Some(0.0)));
+    let page = page_of(&evidence, Verdict::default());
+    assert!(page.contains("Zero throughout: Swap"));
+    assert_eq!(page.matches("<figure").count(), 1);
+}
+
+#[test]
 fn extreme_series_draw_no_invalid_number() {
     for values in [vec![], vec![None], vec![Some(0.0)], vec![Some(f32::MAX), Some(f32::MIN)]] {
         let mut evidence = evidence("a");

@@ -1,7 +1,7 @@
 //! What a job's timelines show: a table of their means and peaks, and the charts.
 
 use jobgauge_model::{
-    Describes, Evidence, Footprint, Metric, NodeSpec, Report, Scope, Seconds, Series, Timeline,
+    Describes, Evidence, Footprint, Metric, Report, Scope, Seconds, Series, Timeline,
 };
 
 use super::{Capped, Share, or_dash};
@@ -17,6 +17,8 @@ pub struct Measurements {
     pub roofline: Option<RooflineChart>,
     pub is_mixed_precision: bool,
     pub panels: Vec<Panel>,
+    /// The metrics that get no chart, because it would be empty.
+    pub always_zero: String,
     pub site_panels: Capped<Option<Panel>>,
 }
 
@@ -47,15 +49,19 @@ impl Measurements {
         drawn.sort_by_key(|line| (&line.metric, line.scope));
         let (own, known): (Vec<_>, Vec<_>) =
             drawn.into_iter().partition(|line| matches!(line.metric, Metric::Other { .. }));
-        let panel = |line: &&Timeline| Panel::new(line, span, limit(line, evidence));
+        let panel = |line: &&Timeline| Panel::new(line, span, limit(line, report));
         let summed_up = known.iter().filter(|line| !is_by_core(line));
+        let (zero, charted): (Vec<&Timeline>, Vec<_>) =
+            known.iter().partition(|line| is_dull(line));
+        let zero: Vec<_> = zero.iter().map(|line| line.metric.title()).collect();
         Some(Self {
-            rows: summed_up.filter_map(|line| Row::new(line, limit(line, evidence))).collect(),
+            rows: summed_up.filter_map(|line| Row::new(line, limit(line, report))).collect(),
             passes_limits: verdict.footprint.as_ref().is_some_and(passes_limits),
             radar: verdict.footprint.as_ref().filter(|found| has_shape(found)).map(RadarChart::new),
             roofline: verdict.roofline.as_ref().and_then(|found| RooflineChart::new(found, span)),
             is_mixed_precision: evidence.timeline(&Metric::FlopsAny, Scope::Node).is_some(),
-            panels: known.iter().filter_map(panel).collect(),
+            panels: charted.iter().filter_map(panel).collect(),
+            always_zero: zero.join(" · "),
             site_panels: Capped::new(own.iter().map(panel), MOST_SITE_METRICS),
         })
     }
@@ -119,21 +125,28 @@ fn is_drawn(timeline: &Timeline, evidence: &Evidence) -> bool {
     }
 }
 
+/// Always 0, which is worth a chart only for cores and GPUs.
+fn is_dull(timeline: &Timeline) -> bool {
+    !matches!(timeline.metric, Metric::CpuBusy | Metric::GpuBusy)
+        && timeline.series.iter().filter_map(Series::peak).reduce(f64::max) == Some(0.0)
+}
+
 fn is_by_core(timeline: &Timeline) -> bool {
     timeline.metric == Metric::CpuBusy && matches!(timeline.scope, Scope::Core | Scope::Hwthread)
 }
 
 /// What the job was given on each node or, failing that, what the node has.
-fn limit(timeline: &Timeline, evidence: &Evidence) -> Option<Limit> {
+fn limit(timeline: &Timeline, report: &Report) -> Option<Limit> {
     if timeline.scope != Scope::Node {
         return None;
     }
-    let given = &evidence.job.allocated;
+    let job = &report.evidence.job;
+    let given = &job.allocated;
     let on_a_node = |all: f64| all / f64::from(given.nodes.unwrap_or(1).max(1));
     let allocated = match timeline.metric {
         _ if timeline.describes == Describes::SharedNode => None,
         Metric::CpuBusy | Metric::CpuLoad => {
-            let most = evidence.job.used.nodes.iter().filter_map(|node| node.cpus).max();
+            let most = job.used.nodes.iter().filter_map(|node| node.cpus).max();
             most.map(f64::from).or(given.cpus.map(|cpus| on_a_node(cpus.into())))
         }
         Metric::MemUsed => given.mem.map(|mem| on_a_node(mem.0 as f64)),
@@ -141,22 +154,20 @@ fn limit(timeline: &Timeline, evidence: &Evidence) -> Option<Limit> {
     };
     let limit =
         |name, value: Option<f64>| value.filter(|v| *v > 0.0).map(|value| Limit { value, name });
-    let of_node = evidence.node.as_deref().and_then(|node| node_limit(&timeline.metric, node));
+    let of_node =
+        report.verdict.footprint.as_ref().and_then(|all| node_limit(&timeline.metric, all));
     limit("allocated", allocated).or(limit("node limit", of_node))
 }
 
-fn node_limit(metric: &Metric, node: &NodeSpec) -> Option<f64> {
-    match metric {
-        Metric::CpuBusy | Metric::CpuLoad => {
-            Some(f64::from(node.cores?) * f64::from(node.threads_per_core.unwrap_or(1)))
-        }
-        Metric::MemUsed => node.memory.map(|memory| memory.0 as f64),
-        Metric::MemBandwidth => node.mem_bandwidth,
-        Metric::FlopsAny => node.flops_simd,
-        Metric::NetReceive | Metric::NetSend | Metric::NetBandwidth => node.interconnect,
-        Metric::IoRead | Metric::IoWrite | Metric::IoBandwidth => node.file_system,
-        _ => None,
-    }
+/// The footprint has the limits, since it also knows those that the site configured.
+fn node_limit(metric: &Metric, footprint: &Footprint) -> Option<f64> {
+    let shares_axis = |axis: &Metric| match metric {
+        Metric::CpuBusy => *axis == Metric::CpuLoad,
+        Metric::NetReceive | Metric::NetSend => *axis == Metric::NetBandwidth,
+        Metric::IoRead | Metric::IoWrite => *axis == Metric::IoBandwidth,
+        _ => false,
+    };
+    footprint.axes.iter().find(|axis| axis.metric == *metric || shares_axis(&axis.metric))?.limit
 }
 
 fn has_shape(footprint: &Footprint) -> bool {
