@@ -1,7 +1,7 @@
 //! One metric over the run: a line for each of a few series, or the spread of many.
 
 use askama::Template;
-use jobgauge_model::{Metric, Scope, Seconds, Series, Timeline, count};
+use jobgauge_model::{Scope, Seconds, Series, Timeline, count};
 
 use super::axis::{self, Scale, Tick};
 use super::reading;
@@ -55,9 +55,7 @@ impl TimelineChart {
         let metric = &timeline.metric;
         let spread = Spread::of(&timeline.series);
         let (low, high) = range(&spread.min, &spread.max)?;
-        let is_in_view = |limit: &Limit| {
-            matches!(metric, Metric::CpuBusy | Metric::MemUsed) || high >= limit.value / 10.0
-        };
+        let is_in_view = |limit: &Limit| high <= 0.0 || high >= limit.value / 10.0;
         let top = limit.filter(is_in_view).map_or(high, |limit| limit.value.max(high));
         let (values, value_ticks) = axis::values(low, top, metric.unit());
         let (time, time_ticks) = axis::time(span.max(Seconds(0.001)));
@@ -150,7 +148,7 @@ fn noun(scope: Scope) -> &'static str {
 
 #[cfg(test)]
 mod tests {
-    use jobgauge_model::{Describes, text};
+    use jobgauge_model::{Describes, Metric, text};
 
     use super::*;
 
