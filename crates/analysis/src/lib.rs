@@ -1,7 +1,32 @@
 //! Turns evidence into a verdict, with pure functions.
 
+mod analysis;
+mod case;
+mod family;
 mod footprint;
+mod group;
+mod judge;
+mod kill;
+mod output;
+mod overview;
+mod policy;
 mod roofline;
+mod rules;
+mod siblings;
+mod signals;
+mod sizing;
+mod statistics;
+#[cfg(test)]
+mod testing;
 
-pub use footprint::footprint;
-pub use roofline::roofline;
+use jobgauge_model::Evidence;
+
+pub use analysis::Analysis;
+pub use policy::{Limits, Override, Policy, Settings, Thresholds};
+pub use rules::{RULES, Rule};
+
+/// Works out the state of a run whose record shows only a kill. Comes before any [`Analysis`].
+pub fn settle(evidence: &mut Evidence, policy: &Policy) {
+    let settings = policy.settings(&evidence.job);
+    kill::settle(evidence, settings);
+}

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::{Bytes, HostList, NodeUsage, Seconds, Text, Usage};
+use crate::{Bytes, HostList, Seconds, Text, Usage};
 
 /// One run. Steps are folded in; array tasks and requeued runs are jobs of their own.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,14 +68,38 @@ impl Job {
         Some(self.used.cpu? / self.elapsed?.nonzero()?)
     }
 
-    /// The node closest to its memory limit, with its peak and that limit. A node with no limit
-    /// of its own has an equal share of the job's.
-    pub fn fullest_node(&self) -> Option<(&NodeUsage, Bytes, Bytes)> {
+    /// The node closest to its memory limit, where that is known. A node with no limit of its own
+    /// has an equal share of the job's.
+    pub fn fullest_node(&self) -> Option<FullestNode> {
         let share = self.allocated.mem.zip(self.allocated.nodes).map(|(mem, n)| mem.share(n));
-        let nodes = self.used.nodes.iter();
-        nodes
-            .filter_map(|node| Some((node, node.mem_peak?, node.mem_limit.or(share)?.nonzero()?)))
-            .max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)))
+        let measured = self.used.nodes.iter().filter_map(|node| {
+            let (peak, limit) = (node.mem_peak?, node.mem_limit.or(share)?.nonzero()?);
+            Some(FullestNode { host: Some(node.host.clone()), peak, limit })
+        });
+        measured.max_by(|a, b| a.share().total_cmp(&b.share())).or_else(|| {
+            let (peak, limit) = (self.used.mem_peak?, share?.nonzero()?);
+            let is_all_on_one = self.used.nodes_launched == Some(1) && peak <= limit;
+            is_all_on_one.then_some(FullestNode { host: None, peak, limit })
+        })
+    }
+
+    /// Peak memory over its limit: on the fullest node where that is known.
+    pub fn mem_share(&self) -> Option<f64> {
+        let of_job = || Some(self.used.mem_peak? / self.allocated.mem?.nonzero()?);
+        self.fullest_node().map(|node| node.share()).or_else(of_job)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FullestNode {
+    pub host: Option<Text>,
+    pub peak: Bytes,
+    pub limit: Bytes,
+}
+
+impl FullestNode {
+    fn share(&self) -> f64 {
+        self.peak / self.limit
     }
 }
 
@@ -173,6 +197,8 @@ pub struct Ending {
     /// The signal that ended a step or child, where the job itself only shows an exit code.
     pub step_signal: Option<u8>,
     pub cause: Option<Cause>,
+    /// The analysis worked the state out from usage and limits; the record only shows a kill.
+    pub is_inferred: bool,
     /// The scheduler's own words, such as `failed 26: opening input/output file`.
     pub remark: Option<Box<str>>,
 }

@@ -17,8 +17,8 @@ mod verdict;
 pub use evidence::{Evidence, JobOutput, Process, Reading, Skipped};
 pub use hosts::{HostList, HostListError};
 pub use job::{
-    ArrayTask, Cause, Ending, Files, Job, MemBasis, MemLimit, Request, Resources, Scheduler,
-    Source, State,
+    ArrayTask, Cause, Ending, Files, FullestNode, Job, MemBasis, MemLimit, Request, Resources,
+    Scheduler, Source, State,
 };
 pub use metric::{Metric, Unit};
 pub use node::NodeSpec;

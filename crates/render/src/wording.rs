@@ -118,8 +118,9 @@ fn memory_detail(job: &Job) -> Option<String> {
         MemKind::WithCache => ", with cache",
         MemKind::Virtual => ", virtual",
     };
-    if let Some((node, peak, limit)) = job.fullest_node().filter(|_| job.used.nodes.len() > 1) {
-        return Some(format!("{peak} of {limit} on {}{kind}", node.host));
+    if let Some(node) = job.fullest_node().filter(|_| job.allocated.nodes > Some(1)) {
+        let host = node.host.as_deref().unwrap_or("the first node");
+        return Some(format!("{} of {} on {host}{kind}", node.peak, node.limit));
     }
     let peak = job.used.mem_peak?;
     Some(match job.allocated.mem {

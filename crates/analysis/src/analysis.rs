@@ -1,0 +1,104 @@
+//! A set of runs, indexed so that each can be judged beside its siblings.
+
+use foldhash::{HashMap, HashMapExt};
+use jobgauge_model::{Evidence, Job, NotChecked, Overview, Report, Verdict};
+
+use crate::case::Case;
+use crate::family::Family;
+use crate::policy::{Policy, Settings};
+use crate::siblings::{Siblings, Sizes};
+use crate::{footprint, judge, overview, roofline};
+
+/// Verdicts are made on demand and not kept, so a million of them can be streamed.
+pub struct Analysis<'a> {
+    runs: &'a [Evidence],
+    policy: &'a Policy,
+    siblings: Index<Siblings>,
+    sizes: Index<Sizes>,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(runs: &'a [Evidence], policy: &'a Policy) -> Self {
+        let siblings = Index::new(runs, Family::of, |members| {
+            Some(Siblings::of(members.iter().map(|member| &runs[*member]), policy))
+        });
+        let sizes = Index::new(runs, Family::at_any_size, |members| {
+            Sizes::of(members.iter().map(|member| &runs[*member].job))
+        });
+        Self { runs, policy, siblings, sizes }
+    }
+
+    pub fn report(&self, run: usize) -> Report<'a> {
+        let evidence = &self.runs[run];
+        let settings = self.policy.settings(&evidence.job);
+        let alone;
+        let siblings = match self.siblings.get(run) {
+            Some(siblings) => siblings,
+            None => {
+                alone = Siblings::of([evidence].into_iter(), self.policy);
+                &alone
+            }
+        };
+        let mut verdict =
+            judge::judge(&Case::new(evidence, settings, siblings, self.sizes.get(run)));
+        if !evidence.timelines.is_empty() {
+            add_plots(evidence, settings, &mut verdict);
+        }
+        Report { evidence, verdict }
+    }
+
+    /// Sums up the `chosen` runs. The others still count as siblings.
+    pub fn overview(&self, chosen: &[usize]) -> Overview {
+        overview::of(self, chosen)
+    }
+
+    pub(crate) fn job(&self, run: usize) -> &'a Job {
+        &self.runs[run].job
+    }
+
+    /// The same number for all the runs of a family; `None` for a run without siblings.
+    pub(crate) fn family(&self, run: usize) -> Option<usize> {
+        self.siblings.slots[run]
+    }
+}
+
+fn add_plots(evidence: &Evidence, settings: &Settings, verdict: &mut Verdict) {
+    let node = evidence.node.as_ref().map_or(settings.node.clone(), |own| own.or(&settings.node));
+    verdict.footprint = footprint::footprint(evidence, &node);
+    match roofline::roofline(evidence, &node) {
+        Ok(roofline) => verdict.roofline = Some(roofline),
+        Err(reason) => verdict.not_checked.push(NotChecked { rule: "roofline", reason }),
+    }
+}
+
+/// One summary for each family of two runs or more.
+struct Index<T> {
+    slots: Vec<Option<usize>>,
+    summaries: Vec<T>,
+}
+
+impl<T> Index<T> {
+    fn new<'a>(
+        runs: &'a [Evidence],
+        family: impl Fn(&'a Job) -> Option<Family<'a>>,
+        summarise: impl Fn(&[usize]) -> Option<T>,
+    ) -> Self {
+        let mut families: HashMap<Family, Vec<usize>> = HashMap::new();
+        for (position, run) in runs.iter().enumerate() {
+            if let Some(family) = family(&run.job) {
+                families.entry(family).or_default().push(position);
+            }
+        }
+        let mut index = Self { slots: vec![None; runs.len()], summaries: Vec::new() };
+        for members in families.values().filter(|members| members.len() > 1) {
+            let Some(summary) = summarise(members) else { continue };
+            members.iter().for_each(|run| index.slots[*run] = Some(index.summaries.len()));
+            index.summaries.push(summary);
+        }
+        index
+    }
+
+    fn get(&self, run: usize) -> Option<&T> {
+        self.slots[run].map(|slot| &self.summaries[slot])
+    }
+}

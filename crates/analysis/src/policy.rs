@@ -1,0 +1,105 @@
+//! What a site tells the analysis: its thresholds, its limits and its nodes.
+
+use jobgauge_model::{Bytes, Job, NodeSpec, Seconds, Text};
+use serde::Deserialize;
+
+/// The settings of a whole site, and those of its clusters and partitions.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub site: Settings,
+    /// The most specific first.
+    pub overrides: Vec<Override>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Override {
+    pub cluster: Option<Text>,
+    pub partition: Option<Text>,
+    pub settings: Settings,
+}
+
+impl Policy {
+    pub fn settings(&self, job: &Job) -> &Settings {
+        let fits = |wanted: &Option<Text>, actual| wanted.is_none() || wanted == actual;
+        let mut overrides = self.overrides.iter();
+        overrides
+            .find(|o| fits(&o.cluster, &job.cluster) && fits(&o.partition, &job.partition))
+            .map_or(&self.site, |found| &found.settings)
+    }
+
+    pub fn set_min_runtime(&mut self, min_runtime: Seconds) {
+        let overrides = self.overrides.iter_mut().map(|o| &mut o.settings);
+        for settings in overrides.chain([&mut self.site]) {
+            settings.rules.min_runtime = Some(min_runtime);
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub rules: Thresholds,
+    pub limits: Limits,
+    pub node: NodeSpec,
+}
+
+/// The `[rules]` table. docs/configuration.md says what each key does.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Thresholds {
+    pub disabled: Vec<String>,
+    /// `None` is two minutes, or none at all for a recording.
+    pub min_runtime: Option<Seconds>,
+    pub start_up: Seconds,
+    pub min_wasted_core_hours: f64,
+    pub idle_cores_below: f64,
+    pub cores_per_gpu: u32,
+    pub oversubscribed_above: f64,
+    pub memory_unused_below: f64,
+    pub min_unused_memory: Bytes,
+    pub memory_pressure_above: f64,
+    pub memory_headroom: f64,
+    pub time_unused_below: f64,
+    pub min_unused_time: Seconds,
+    pub time_headroom: f64,
+    pub short_job: Seconds,
+    pub short_jobs_a_day: u32,
+    pub slower_than_usual_above: f64,
+    pub scaling_efficiency_below: f64,
+}
+
+impl Default for Thresholds {
+    /// Within the range that other tools use, at the end that accuses least.
+    fn default() -> Self {
+        Self {
+            disabled: Vec::new(),
+            min_runtime: None,
+            start_up: Seconds::MINUTE * 10.0,
+            min_wasted_core_hours: 0.5,
+            idle_cores_below: 0.6,
+            cores_per_gpu: 16,
+            oversubscribed_above: 1.25,
+            memory_unused_below: 0.35,
+            min_unused_memory: Bytes::GIB.times(4u32),
+            memory_pressure_above: 0.9,
+            memory_headroom: 1.3,
+            time_unused_below: 0.25,
+            min_unused_time: Seconds::HOUR * 2.0,
+            time_headroom: 2.0,
+            short_job: Seconds::MINUTE * 2.0,
+            short_jobs_a_day: 100,
+            slower_than_usual_above: 2.0,
+            scaling_efficiency_below: 0.5,
+        }
+    }
+}
+
+/// The `[limits]` table: what the scheduler enforces but its records do not say.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub default_time: Option<Seconds>,
+    pub max_time: Option<Seconds>,
+    pub default_mem_per_cpu: Option<Bytes>,
+    /// Whether jobs that use more cores than they requested are killed.
+    pub kills_oversubscribed: Option<bool>,
+}

@@ -1,0 +1,122 @@
+use jobgauge_model::{Fact, Finding, Resources, Severity, Unit, Waste, count};
+
+use super::{Checked, Rule, Topic, change};
+use crate::case::{Case, Figure, Missing};
+
+pub const RULE: Rule = Rule {
+    id: "idle-gpu",
+    title: "A GPU was never used",
+    manual: "\
+The job held a GPU on which nothing ever ran. GPUs are the scarcest part of most clusters, and the \
+job also waited longer for it.
+
+If no GPU was used, the program was mostly built or installed without GPU support, or was not told \
+to use one. If one of several was, the program does not spread over GPUs by itself.
+
+The rule needs GPU usage in the record: Slurm's gres/gpuutil, Jobstats or ClusterCockpit. It waits \
+until a job is past its start-up (rules.start_up), and does not judge MIG slices, whose use is not \
+measured.",
+    topic: Topic::Use,
+    explains: &[],
+    check,
+};
+
+/// Less than one sample in a thousand: the blip of a driver being opened.
+const NEVER_USED: f64 = 0.001;
+
+fn check(case: &Case) -> Checked {
+    let job = case.job;
+    let Some(gpus @ 1..) = job.allocated.gpus else { return Ok(None) };
+    if job.request.gpu_slices {
+        return Err(Missing("the use of a GPU slice (MIG) is not measured"));
+    }
+    let mut each = Vec::new();
+    for node in &job.used.nodes {
+        let name = |gpu| format!("GPU {gpu} on {}", node.host);
+        each.extend(node.gpus.iter().filter_map(|gpu| Some((name(&gpu.id), gpu.busy?))));
+    }
+    let mean = job.used.gpu_busy.filter(|_| each.is_empty());
+    if each.is_empty() && mean.is_none() {
+        return Err(Missing("the record has no GPU usage"));
+    }
+    each.retain(|(_, busy)| *busy < NEVER_USED);
+    let is_all_idle = mean.is_some_and(|busy| busy < NEVER_USED);
+    let idle = if is_all_idle { gpus } else { gpus.min(each.len() as u32) };
+    if idle == 0 || !case.is_past_start_up()? {
+        return Ok(None);
+    }
+
+    let used = gpus - idle;
+    let (summary, why, advice) = if used == 0 {
+        let which = if gpus == 1 { "its GPU was".into() } else { format!("its {gpus} GPUs were") };
+        (
+            format!("{which} never used"),
+            "The program likely lacks GPU support as installed, or was not told to use it.",
+            "Check in a short test that the program sees the GPU, or run it without one.".into(),
+        )
+    } else {
+        let names: Vec<_> = each.iter().take(4).map(|(name, _)| name.as_str()).collect();
+        (
+            format!("{idle} of {gpus} GPUs did nothing: {}", names.join(", ")),
+            "Few programs spread over several GPUs unless they are told to.",
+            format!("Request {}, or start it so that it uses them all.", count(used, "GPU")),
+        )
+    };
+    let mut facts = case.facts(&[Figure::Other("GPU use", mean, Unit::Fraction), Figure::RunTime]);
+    facts.extend(each.into_iter().map(|(name, value)| {
+        let (label, source) = (format!("Use of {name}").into(), case.usage_source());
+        Fact { label, value, unit: Unit::Fraction, source }
+    }));
+    Ok(Some(Finding {
+        why: why.into(),
+        facts,
+        waste: Waste {
+            gpu_hours: Some(f64::from(idle) * case.elapsed()?.hours()),
+            ..Waste::default()
+        },
+        fix: change(Resources { gpus: Some(used), ..Resources::default() }, false, advice),
+        ..RULE.finding(Severity::Warning, summary)
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use jobgauge_model::{GpuUsage, NodeUsage, State};
+
+    use super::*;
+    use crate::testing::{Run, run};
+
+    fn unused() -> Run {
+        run().gpus(2).with(|job| job.used.gpu_busy = Some(0.0))
+    }
+
+    #[test]
+    fn fires_when_no_gpu_was_used() {
+        assert_eq!(unused().finding(RULE.id).waste.gpu_hours, Some(8.0));
+    }
+
+    #[test]
+    fn names_the_idle_one() {
+        let gpu = |id: &str, busy| GpuUsage { id: id.into(), busy: Some(busy), mem_peak: None };
+        let gpus = vec![gpu("0", 0.9), gpu("1", 0.0)];
+        let node = NodeUsage { host: "g1".into(), gpus, ..NodeUsage::default() };
+        let finding = run().gpus(2).with(|job| job.used.nodes = vec![node]).finding(RULE.id);
+        assert_eq!(finding.summary, "1 of 2 GPUs did nothing: GPU 1 on g1");
+        assert_eq!(finding.fix.request.gpus, Some(1));
+    }
+
+    #[test]
+    fn quiet_while_it_starts_up() {
+        unused().state(State::Running).ran("5m").assert_quiet(RULE.id);
+    }
+
+    #[test]
+    fn quiet_on_mig_slices() {
+        unused().with(|job| job.request.gpu_slices = true).assert_quiet(RULE.id);
+    }
+
+    #[test]
+    fn unmeasured_is_not_idle() {
+        assert!(run().gpus(1).verdict().not_checked.iter().any(|entry| entry.rule == RULE.id));
+    }
+}

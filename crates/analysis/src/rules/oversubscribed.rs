@@ -1,0 +1,143 @@
+use jobgauge_model::{Finding, Resources, Seconds, Severity, Waste, count, decimal};
+
+use super::{Checked, Rule, Topic, advise, change};
+use crate::case::{Case, Figure};
+use crate::kill::{Certainty, Limit};
+
+pub const RULE: Rule = Rule {
+    id: "oversubscribed",
+    title: "Used more cores than it was given",
+    manual: "\
+The job used clearly more CPU time than its cores can supply, so it took cores from its \
+neighbours. Some sites kill such jobs; if this one was killed and nothing else explains it, the \
+finding is an error and says so.
+
+The usual cause is a program that starts a thread for every core of the node: MATLAB, the BLAS \
+library under NumPy and R, OpenMP, Java, or `make -j`. Either request the cores that it uses, or \
+tell it how many it has.
+
+The rule counts CPU time, not threads, so many threads that sleep do not set it off. Nor does a \
+job that has its nodes to itself.",
+    topic: Topic::AnyRun,
+    explains: &[],
+    check,
+};
+
+/// Words in a program's or job's name, and how to hold that program back.
+const CULPRITS: [(&[&str], &str); 4] = [
+    (&["matlab"], "MATLAB takes every core unless started with -singleCompThread."),
+    (
+        &["make", "cc1", "cc1plus", "ninja"],
+        "`make -j` with no number starts any number of compilers.",
+    ),
+    (&["java"], "Java sizes its thread pools by the node; pass -XX:ActiveProcessorCount."),
+    (
+        &["python", "python3", "r", "rscript"],
+        "The BLAS library under NumPy and R takes every core unless OMP_NUM_THREADS is set.",
+    ),
+];
+const USUAL_CULPRITS: &str = "MATLAB, BLAS (under NumPy and R), OpenMP and `make -j` all take \
+    every core of the node unless they are told otherwise.";
+
+fn check(case: &Case) -> Checked {
+    match case.kill.filter(|kill| kill.limit == Limit::Cores) {
+        Some(kill) => Ok(Some(killed(case, kill.certainty))),
+        None => survived(case),
+    }
+}
+
+fn survived(case: &Case) -> Checked {
+    case.require_judgeable()?;
+    let (busy, cpus, elapsed) = (case.busy_cores()?, case.cpus()?, case.elapsed()?);
+    // Accounting cuts run times to whole seconds, which inflates a short job's average.
+    let at_least = busy * (elapsed / (elapsed + Seconds(1.0)));
+    let is_over = at_least > f64::from(cpus) * case.thresholds.oversubscribed_above;
+    if !is_over || case.job.request.exclusive == Some(true) {
+        return Ok(None);
+    }
+    let summary = format!("kept {} cores busy but was given {cpus}", decimal(busy));
+    Ok(Some(Finding {
+        other_cost: "it slows down other jobs on the node, and some sites kill it",
+        ..finding(case, Severity::Warning, summary, Waste::default())
+    }))
+}
+
+fn killed(case: &Case, certainty: Certainty) -> Finding {
+    let mut summary = format!("{}killed for using more cores than it requested", certainty.hedge());
+    match (case.job.busy_cores().map(decimal), case.job.allocated.cpus) {
+        (Some(busy), Some(cpus)) => summary += &format!(": {busy} busy, {cpus} given"),
+        (Some(busy), None) => summary += &format!(": {busy} busy (give --cpus to be sure)"),
+        (None, _) => {}
+    }
+    finding(case, Severity::Error, summary, case.whole_run())
+}
+
+fn finding(case: &Case, severity: Severity, summary: String, waste: Waste) -> Finding {
+    let given = case.job.allocated.cpus.unwrap_or(1);
+    let wanted = (case.siblings.busy_cores - 0.1).ceil() as u32;
+    let fix = if wanted > given {
+        let advice = format!(
+            "Request {}, or limit it to {} (for most programs, export OMP_NUM_THREADS={}).",
+            count(wanted, "core"),
+            count(given, "thread"),
+            given.div_ceil(case.nodes())
+        );
+        change(Resources { cpus: Some(wanted), ..Resources::default() }, false, advice)
+    } else {
+        advise("Limit its threads to the cores that it requests, mostly with OMP_NUM_THREADS.")
+    };
+    Finding {
+        why: culprit(case).into(),
+        facts: case.facts(&[Figure::BusyCores, Figure::Cpus]),
+        waste,
+        fix,
+        ..RULE.finding(severity, summary)
+    }
+}
+
+fn culprit(case: &Case) -> &'static str {
+    let busiest = case.evidence.processes.first().map(|process| &process.program);
+    let names = busiest.into_iter().chain(&case.job.name);
+    let mut words = names.flat_map(|name| name.split(|c: char| !c.is_alphanumeric()));
+    let known = words.find_map(|word| {
+        CULPRITS.iter().find(|(names, _)| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
+    });
+    known.map_or(USUAL_CULPRITS, |(_, why)| why)
+}
+
+#[cfg(test)]
+mod tests {
+    use jobgauge_model::{Process, Scheduler};
+
+    use super::*;
+    use crate::testing::run;
+
+    #[test]
+    fn names_the_culprit() {
+        let finding = run().named("run_matlab.sh").cpus(1).busy(7.8).finding(RULE.id);
+        assert!(finding.why.contains("-singleCompThread"));
+        assert_eq!((finding.severity, finding.fix.request.cpus), (Severity::Warning, Some(8)));
+    }
+
+    #[test]
+    fn is_the_likely_reason_for_a_kill_on_grid_engine() {
+        let run = run().on(Scheduler::GridEngine).exit(137).cpus(1).busy(3.5);
+        assert_eq!(run.rules(), [RULE.id]);
+        assert_eq!(run.finding(RULE.id).severity, Severity::Error);
+        let lenient = run.site(|site| site.limits.kills_oversubscribed = Some(false));
+        assert_eq!(lenient.rules(), ["failed", RULE.id]);
+    }
+
+    #[test]
+    fn quiet_for_many_threads_that_sleep() {
+        let mut run = run();
+        run.evidence.processes.push(Process { threads: Some(500), ..Process::default() });
+        run.assert_quiet(RULE.id);
+    }
+
+    #[test]
+    fn quiet_when_the_run_time_was_rounded_down() {
+        let run = run().ran("2s").cpus(1).busy(1.45);
+        run.site(|site| site.rules.min_runtime = Some(Seconds::ZERO)).assert_quiet(RULE.id);
+    }
+}

@@ -1,0 +1,58 @@
+//! How much to request: what was needed, plus headroom, rounded up to what a person would write.
+
+use jobgauge_model::{Bytes, MemBasis, Seconds};
+
+use crate::case::Case;
+
+/// A run that hit a limit shows only a lower bound on its need, so the step has to be a large one.
+pub const RAISE: f64 = 2.0;
+
+/// Less than this saves nothing, and an interpreter alone can take it.
+const LEAST_MEMORY: Bytes = Bytes(256 << 20);
+const LEAST_TIME: Seconds = Seconds(600.0);
+
+/// Memory that every sibling would have fitted into.
+pub fn memory_needed(case: &Case) -> Bytes {
+    let nodes = case.nodes();
+    let fullest = case.job.fullest_node().map(|node| node.peak.times(nodes));
+    // Limits hold for each node, and the first rank often has far more than its share.
+    let allowance = if fullest.is_none() && nodes > 1 { 2.0 } else { 1.0 };
+    let peak = (case.siblings.mem_peak * allowance).max(fullest.unwrap_or_default());
+    round_memory(peak * case.thresholds.memory_headroom, nodes)
+}
+
+/// The memory to state when the job gets only `cpus`, if fewer cores would leave it too little.
+pub fn memory_with_fewer(case: &Case, cpus: u32) -> Option<Bytes> {
+    let job = case.job;
+    // A request whose basis is not recorded may well be a default for each core.
+    if !matches!(job.request.mem_basis, None | Some(MemBasis::Cpu)) {
+        return None;
+    }
+    let (requested, cpus_now) = (job.allocated.mem?, job.allocated.cpus?);
+    let is_need_known = job.used.mem_peak.is_some()
+        && !job.used.mem_peak_is_floor
+        && case.is_complete() == Ok(true)
+        && !case.siblings.hit_mem_limit;
+    let needed = if is_need_known { memory_needed(case).min(requested) } else { requested };
+    (requested * (f64::from(cpus) / f64::from(cpus_now)) < needed).then_some(needed)
+}
+
+/// A time limit that every sibling would have met.
+pub fn time_needed(case: &Case) -> Seconds {
+    round_time(case.siblings.longest * case.thresholds.time_headroom).max(LEAST_TIME)
+}
+
+pub fn round_memory(total: Bytes, nodes: u32) -> Bytes {
+    let per_node = total.share(nodes).max(LEAST_MEMORY);
+    let step = if per_node > Bytes::GIB.times(2u32) { Bytes::GIB } else { LEAST_MEMORY };
+    per_node.round_up_to(step).times(nodes)
+}
+
+pub fn round_time(time: Seconds) -> Seconds {
+    let minutes = match time.hours() {
+        ..1.0 => 5.0,
+        ..4.0 => 15.0,
+        _ => 60.0,
+    };
+    time.round_up_to(Seconds::MINUTE * minutes)
+}

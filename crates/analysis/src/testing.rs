@@ -1,0 +1,147 @@
+//! A healthy job, and ways to spoil one thing about it.
+
+use jobgauge_model::{
+    ArrayTask, Bytes, Evidence, Finding, Job, JobOutput, MemBasis, Overview, Scheduler, Seconds,
+    State, Verdict,
+};
+
+use crate::{Analysis, Policy, Settings};
+
+#[derive(Clone)]
+pub struct Run {
+    pub evidence: Evidence,
+    pub settings: Settings,
+    siblings: Vec<Evidence>,
+}
+
+/// Four of five hours, 15 of 16 cores, 40 of 64 GiB.
+pub fn run() -> Run {
+    let mut job = Job { id: "1".into(), user: Some("alice".into()), ..Job::default() };
+    job.allocated.nodes = Some(1);
+    job.request.mem_basis = Some(MemBasis::Node);
+    let run = Run { evidence: job.into(), settings: Settings::default(), siblings: Vec::new() };
+    let run = run.on(Scheduler::Slurm).named("md_run").exit(0).ran("4h").limit("5h");
+    run.cpus(16).busy(15.0).mem("64G").peak("40G")
+}
+
+pub fn overview(runs: impl IntoIterator<Item = Run>) -> Overview {
+    let runs: Vec<_> = runs.into_iter().map(|run| run.evidence).collect();
+    let all: Vec<_> = (0..runs.len()).collect();
+    Analysis::new(&runs, &Policy::default()).overview(&all)
+}
+
+pub fn size(text: &str) -> Option<Bytes> {
+    Some(text.parse().unwrap())
+}
+
+pub fn span(text: &str) -> Option<Seconds> {
+    Some(text.parse().unwrap())
+}
+
+impl Run {
+    pub fn with(mut self, change: impl FnOnce(&mut Job)) -> Self {
+        change(&mut self.evidence.job);
+        self
+    }
+
+    pub fn site(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(&mut self.settings);
+        self
+    }
+
+    pub fn on(self, scheduler: Scheduler) -> Self {
+        self.with(|job| job.scheduler = Some(scheduler))
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        self.with(|job| job.name = Some(name.into()))
+    }
+
+    /// A task of array 9.
+    pub fn task(self, index: u32) -> Self {
+        let task = ArrayTask { parent: 9, index: Some(index) };
+        self.with(|job| (job.id, job.array) = (format!("9_{index}").into(), Some(task)))
+    }
+
+    pub fn state(self, state: State) -> Self {
+        self.with(|job| job.state = state)
+    }
+
+    pub fn exit(self, code: i32) -> Self {
+        let state = if code == 0 { State::Completed } else { State::Failed };
+        self.state(state).with(|job| job.ending.exit_code = Some(code))
+    }
+
+    pub fn timed_out(self, limit: &str) -> Self {
+        self.state(State::Timeout).ran(limit).limit(limit)
+    }
+
+    /// Keeps the number of busy cores.
+    pub fn ran(self, time: &str) -> Self {
+        let busy = self.evidence.job.busy_cores().unwrap_or(0.0);
+        self.with(|job| job.elapsed = span(time)).busy(busy)
+    }
+
+    pub fn limit(self, time: &str) -> Self {
+        self.with(|job| job.allocated.time_limit = span(time))
+    }
+
+    pub fn nodes(self, nodes: u32) -> Self {
+        self.with(|job| job.allocated.nodes = Some(nodes))
+    }
+
+    pub fn cpus(self, cpus: u32) -> Self {
+        self.with(|job| job.allocated.cpus = Some(cpus))
+    }
+
+    pub fn gpus(self, gpus: u32) -> Self {
+        self.with(|job| job.allocated.gpus = Some(gpus))
+    }
+
+    pub fn busy(self, cores: f64) -> Self {
+        self.with(|job| job.used.cpu = job.elapsed.map(|elapsed| elapsed * cores))
+    }
+
+    pub fn mem(self, request: &str) -> Self {
+        self.with(|job| job.allocated.mem = size(request))
+    }
+
+    pub fn peak(self, peak: &str) -> Self {
+        self.with(|job| job.used.mem_peak = size(peak))
+    }
+
+    pub fn printed(mut self, tail: &str) -> Self {
+        self.evidence.output = Some(Box::new(JobOutput { tail: tail.into() }));
+        self
+    }
+
+    /// Adds `count` copies of this run, each changed by `change`.
+    pub fn siblings(mut self, count: usize, change: impl Fn(Self) -> Self) -> Self {
+        let sibling = change(Self { siblings: Vec::new(), ..self.clone() }).evidence;
+        self.siblings.extend(vec![sibling; count]);
+        self
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let mut runs = [std::slice::from_ref(&self.evidence), &self.siblings].concat();
+        let policy = Policy { site: self.settings.clone(), overrides: Vec::new() };
+        crate::settle(&mut runs[0], &policy);
+        Analysis::new(&runs, &policy).report(0).verdict
+    }
+
+    /// The rules that fire, notes included.
+    pub fn rules(&self) -> Vec<&'static str> {
+        self.verdict().findings.iter().map(|finding| finding.rule).collect()
+    }
+
+    #[track_caller]
+    pub fn finding(&self, rule: &str) -> Finding {
+        let found = self.verdict().findings.into_iter().find(|finding| finding.rule == rule);
+        found.unwrap_or_else(|| panic!("{rule} did not fire; these did: {:?}", self.rules()))
+    }
+
+    #[track_caller]
+    pub fn assert_quiet(&self, rule: &str) {
+        assert!(!self.rules().contains(&rule), "{:#?}", self.finding(rule));
+    }
+}
