@@ -1,7 +1,10 @@
 //! What a site tells the analysis: its thresholds, its limits and its nodes.
 
 use jobgauge_model::{Bytes, Job, NodeSpec, Seconds, Text};
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use crate::Rule;
 
 /// The settings of a whole site, and those of its clusters and partitions.
 #[derive(Clone, Debug, Default)]
@@ -46,24 +49,34 @@ pub struct Settings {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Thresholds {
+    #[serde(deserialize_with = "rule_ids")]
     pub disabled: Vec<String>,
     /// `None` is two minutes, or none at all for a recording.
     pub min_runtime: Option<Seconds>,
     pub start_up: Seconds,
     pub min_wasted_core_hours: f64,
+    #[serde(deserialize_with = "fraction")]
     pub idle_cores_below: f64,
     pub cores_per_gpu: u32,
+    #[serde(deserialize_with = "factor")]
     pub oversubscribed_above: f64,
+    #[serde(deserialize_with = "fraction")]
     pub memory_unused_below: f64,
     pub min_unused_memory: Bytes,
+    #[serde(deserialize_with = "fraction")]
     pub memory_pressure_above: f64,
+    #[serde(deserialize_with = "factor")]
     pub memory_headroom: f64,
+    #[serde(deserialize_with = "fraction")]
     pub time_unused_below: f64,
     pub min_unused_time: Seconds,
+    #[serde(deserialize_with = "factor")]
     pub time_headroom: f64,
     pub short_job: Seconds,
     pub short_jobs_a_day: u32,
+    #[serde(deserialize_with = "factor")]
     pub slower_than_usual_above: f64,
+    #[serde(deserialize_with = "fraction")]
     pub scaling_efficiency_below: f64,
 }
 
@@ -102,4 +115,26 @@ pub struct Limits {
     pub default_mem_per_cpu: Option<Bytes>,
     /// Whether jobs that use more cores than they requested are killed.
     pub kills_oversubscribed: Option<bool>,
+}
+
+fn fraction<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    match f64::deserialize(from)? {
+        value @ 0.0..=1.0 => Ok(value),
+        value => Err(Error::custom(format!("{value} is not a fraction from 0 to 1"))),
+    }
+}
+
+fn factor<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    match f64::deserialize(from)? {
+        value @ 1.0..=1000.0 => Ok(value),
+        value => Err(Error::custom(format!("{value} is not a factor from 1 to 1000"))),
+    }
+}
+
+fn rule_ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let ids = Vec::<String>::deserialize(from)?;
+    match ids.iter().find(|id| Rule::find(id).is_none()) {
+        Some(id) => Err(Error::custom(format!("there is no rule {id:?}; see `jobgauge explain`"))),
+        None => Ok(ids),
+    }
 }

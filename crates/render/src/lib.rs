@@ -1,5 +1,9 @@
 //! Shows verdicts as terminal text, JSON, CSV, HTML or seff's lines.
 
 pub mod chart;
+pub mod csv;
 pub mod html;
+pub mod json;
+pub mod seff;
+pub mod text;
 pub mod wording;

@@ -32,7 +32,7 @@ pub trait BatchSystem: Sync {
     fn spell(&self, job: &Job, change: &Resources) -> Vec<Edit>;
 
     /// The submit options that run these array tasks (ascending), one for each submission needed.
-    fn array_options(&self, tasks: &[u32]) -> Vec<String>;
+    fn array_options(&self, job: &Job, tasks: &[u32]) -> Vec<String>;
 }
 
 pub fn batch_system(scheduler: Scheduler) -> &'static dyn BatchSystem {

@@ -1,1 +1,16 @@
 //! Site configuration, and gathering the evidence for a report.
+
+mod ask;
+mod config;
+mod files;
+mod filter;
+mod gather;
+mod job_output;
+mod merge;
+mod reports;
+
+pub use config::{Config, ConfigError};
+pub use files::{Progress, Silent};
+pub use filter::{Filter, parse_time};
+pub use gather::{GatherError, Gathered, Order, gather};
+pub use reports::Reports;

@@ -51,7 +51,7 @@ impl BatchSystem for GridEngine {
     }
 
     /// `-t` takes one range. A stride would need fewer, but scripts size their work by it.
-    fn array_options(&self, tasks: &[u32]) -> Vec<String> {
+    fn array_options(&self, _: &Job, tasks: &[u32]) -> Vec<String> {
         task_list::ranges(tasks).map(|range| format!("-t {range}")).collect()
     }
 }

@@ -57,7 +57,8 @@ impl BatchSystem for Pbs {
         spell::spell(job, change)
     }
 
-    fn array_options(&self, tasks: &[u32]) -> Vec<String> {
-        spell::array_options(Dialect::Torque, tasks)
+    fn array_options(&self, job: &Job, tasks: &[u32]) -> Vec<String> {
+        let dialect = if job.request.chunks.is_some() { Dialect::Pro } else { Dialect::Torque };
+        spell::array_options(dialect, tasks)
     }
 }

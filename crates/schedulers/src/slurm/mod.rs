@@ -74,7 +74,7 @@ impl BatchSystem for Slurm {
         spell::spell(job, change)
     }
 
-    fn array_options(&self, tasks: &[u32]) -> Vec<String> {
+    fn array_options(&self, _: &Job, tasks: &[u32]) -> Vec<String> {
         match task_list::ranges(tasks).collect::<Vec<_>>().join(",") {
             list if list.is_empty() => Vec::new(),
             list => vec![format!("--array={list}")],

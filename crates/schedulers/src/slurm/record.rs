@@ -82,6 +82,7 @@ impl Record<'_> {
         match self.exit.filter(|_| !is_placeholder) {
             Some(Exit { signal: Some(OUTPUT_ERROR), .. }) if job.state == State::Failed => {
                 job.ending = Ending {
+                    is_inferred: false,
                     exit_code: Some(0),
                     signal: Some(OUTPUT_ERROR),
                     step_signal: None,

@@ -129,5 +129,5 @@ fn a_qstat_alone_is_not_grid_engine() {
 
 #[test]
 fn each_range_of_tasks_is_a_submission() {
-    assert_eq!(GridEngine.array_options(&[3, 7, 8, 9]), ["-t 3", "-t 7-9"]);
+    assert_eq!(GridEngine.array_options(&Default::default(), &[3, 7, 8, 9]), ["-t 3", "-t 7-9"]);
 }

@@ -1,0 +1,46 @@
+//! Argument parsing and wiring.
+
+mod explain;
+mod host;
+mod options;
+mod progress;
+mod report;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Tells whether a batch job used what it was given, why it died, what that cost, and what to
+/// request next time.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// The verdict on a job, or a summary of many; with no argument, of your recent jobs
+    Report(Box<report::Args>),
+    /// A rule's manual page, or the list of rules
+    Explain(explain::Args),
+}
+
+/// Bad usage, or nothing readable.
+const TROUBLE: u8 = 2;
+
+fn main() -> ExitCode {
+    let done = match Cli::parse().command {
+        Command::Report(args) => report::main(*args),
+        Command::Explain(args) => explain::main(&args),
+    };
+    done.map_or_else(
+        |message| {
+            show::complain(&message);
+            ExitCode::from(TROUBLE)
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,0 +1,88 @@
+//! The flags that `report` and `run` share.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use jobgauge_model::{Bytes, Resources, Scheduler, Seconds};
+use jobgauge_site::Config;
+
+#[derive(Args)]
+pub struct Shared {
+    /// How to show the verdict
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+
+    /// Draw with ASCII only [default: unless the locale is UTF-8]
+    #[arg(long)]
+    pub ascii: bool,
+
+    /// Thresholds and limits [default: ~/.config/jobgauge/config.toml, or else
+    /// /etc/jobgauge/config.toml]
+    #[arg(long, value_name = "FILE", env = "JOBGAUGE_CONFIG")]
+    config: Option<PathBuf>,
+
+    /// The scheduler, where detection is not enough
+    #[arg(long, value_parser = one_of(Scheduler::ALL.map(Scheduler::id), Scheduler::from_id))]
+    scheduler: Option<Scheduler>,
+
+    /// Shorter jobs are only checked for failures; 0 also judges a small test by its proportions
+    /// [default: 2m, and 0 for run and its recordings]
+    #[arg(long, value_name = "DURATION")]
+    min_runtime: Option<Seconds>,
+
+    /// The cores that it was given
+    #[arg(long, value_name = "N", help_heading = ALLOCATION, value_parser = clap::value_parser!(u32).range(1..))]
+    cpus: Option<u32>,
+
+    /// Its memory, such as 16G
+    #[arg(long, value_name = "SIZE", help_heading = ALLOCATION)]
+    mem: Option<Bytes>,
+
+    /// Its time limit, such as 12h or 1-12:00:00
+    #[arg(long, value_name = "DURATION", help_heading = ALLOCATION)]
+    time: Option<Seconds>,
+
+    /// Its GPUs
+    #[arg(long, value_name = "N", help_heading = ALLOCATION)]
+    gpus: Option<u32>,
+}
+
+const ALLOCATION: &str = "An allocation that is not on record";
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Csv,
+    Html,
+    Seff,
+}
+
+impl Shared {
+    /// The configuration file, with the flags laid over it.
+    pub fn config(&self) -> Result<Config, String> {
+        let mut config = Config::load(self.config.as_deref()).map_err(|error| error.to_string())?;
+        config.scheduler = self.scheduler.or(config.scheduler);
+        if let Some(min_runtime) = self.min_runtime {
+            config.policy.set_min_runtime(min_runtime);
+        }
+        Ok(config)
+    }
+
+    pub fn allocation(&self) -> Resources {
+        let (mem, time_limit) =
+            (self.mem.and_then(Bytes::nonzero), self.time.and_then(Seconds::nonzero));
+        Resources { nodes: None, cpus: self.cpus, gpus: self.gpus, mem, time_limit }
+    }
+}
+
+/// A value that is named by one of `ids`, which `--help` then lists.
+pub fn one_of<T: Clone + Send + Sync + 'static>(
+    ids: impl IntoIterator<Item = &'static str>,
+    find: fn(&str) -> Option<T>,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(ids)
+        .try_map(move |id| find(&id.to_lowercase()).ok_or("no such value"))
+}

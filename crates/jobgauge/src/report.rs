@@ -1,0 +1,137 @@
+//! `jobgauge report`
+
+use std::io;
+use std::path::PathBuf;
+
+use jobgauge_analysis::{RULES, Rule};
+use jobgauge_model::State;
+use jobgauge_site::{Filter, GatherError, Gathered, Order, Reports, gather, parse_time};
+
+use crate::host::{this_host, user_name};
+use crate::options::{Shared, one_of};
+use crate::progress::Bar;
+use crate::show::{complain, list_skipped, show};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Jobs, arrays or array tasks, as the scheduler prints them
+    #[arg(value_name = "JOBID", value_delimiter = ',')]
+    ids: Vec<String>,
+
+    /// Read this file, folder or - (standard input) instead of asking the scheduler; repeatable
+    #[arg(long, value_name = "PATH")]
+    from: Vec<PathBuf>,
+
+    /// The job's output, where the record does not name it
+    #[arg(long, value_name = "FILE")]
+    job_output: Option<PathBuf>,
+
+    #[command(flatten)]
+    shared: Shared,
+
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+struct Filters {
+    /// These users' jobs [default: yours, when the scheduler is asked]
+    #[arg(short, long, value_delimiter = ',')]
+    user: Vec<String>,
+
+    /// Everybody's jobs
+    #[arg(short, long, conflicts_with = "user")]
+    all_users: bool,
+
+    /// These projects' (accounts') jobs
+    #[arg(long, value_delimiter = ',')]
+    project: Vec<String>,
+
+    /// Jobs of this name, in which * stands for any text; repeatable
+    #[arg(long)]
+    name: Vec<String>,
+
+    /// Jobs in these states
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = one_of(State::ALL.map(State::id), State::from_id))]
+    state: Vec<State>,
+
+    /// Jobs that these rules fire on; `jobgauge explain` lists them
+    #[arg(long, value_delimiter = ',', hide_possible_values = true, value_parser = one_of(RULES.iter().map(|rule| rule.id), |id| Some(Rule::find(id)?.id)))]
+    rule: Vec<&'static str>,
+
+    /// Jobs that ran at or after this time: 2026-03-01, 2026-03-01T08:00, today, or 30d for 30
+    /// days ago [default: 7d, when the scheduler is asked]
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+
+    /// Jobs that started before this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+}
+
+const WITHOUT_A_SCHEDULER: &str = "
+To measure a command on this machine:  jobgauge run -- COMMAND
+To read records from a cluster:        jobgauge report --from FILE";
+
+const EXPECTED_INPUT: &str = "
+Expected one of these, gzipped or not:
+  Slurm           sacct -P -D -o ALL -j JOBID > job.txt   (keep its header line)
+                  sacct --json, or scontrol show job
+  PBS, Torque     an accounting log, or qstat -f as text, XML or JSON
+  Grid Engine     the accounting file, qacct -j JOBID, or an end-of-job mail
+  ClusterCockpit  a job's folder, or a whole archive
+  jobgauge        a recording from jobgauge run --output FILE";
+
+pub fn main(Args { ids, from, job_output, shared, filters }: Args) -> Result<(), String> {
+    let config = shared.config()?;
+    let host = this_host(&config);
+    let time =
+        |text: Option<String>| text.map(|t| parse_time(&t, host.now, &config.zone)).transpose();
+    let filter = Filter {
+        ids,
+        users: filters.user,
+        projects: filters.project,
+        names: filters.name,
+        states: filters.state,
+        rules: filters.rule,
+        since: time(filters.since)?,
+        until: time(filters.until)?,
+    };
+    let (all_users, me, allocation) = (filters.all_users, user_name(&host), shared.allocation());
+    let order = Order { from, filter, all_users, me, allocation, job_output };
+    let gathered = gather(&order, &config, &host, &Bar::new());
+    let Gathered { runs, chosen, skipped, missing } = gathered.map_err(with_remedy)?;
+
+    list_skipped(&skipped);
+    if !missing.is_empty() {
+        let place = if order.from.is_empty() { "the scheduler has" } else { "the input has" };
+        let message = format!("{place} no record of job {}", missing.join(", "));
+        if missing.len() == order.filter.ids.len() {
+            return Err(message);
+        }
+        complain(&message);
+    }
+    let mut reports = Reports::new(&runs, chosen, &config.policy);
+    reports.keep_rules(&order.filter.rules);
+    if reports.jobs().len() == 0 {
+        let is_recent = order.from.is_empty() && order.filter.since.is_none();
+        complain(if is_recent {
+            "no such jobs in 7 days; --since looks further back"
+        } else {
+            "no jobs match"
+        });
+    }
+    show(io::stdout().lock(), &reports, &skipped, &shared)
+}
+
+fn with_remedy(error: GatherError) -> String {
+    match &error {
+        GatherError::NoScheduler | GatherError::Ask(_) => format!("{error}{WITHOUT_A_SCHEDULER}"),
+        GatherError::NothingReadable(skipped) => {
+            list_skipped(skipped);
+            format!("{error}{EXPECTED_INPUT}")
+        }
+        _ => error.to_string(),
+    }
+}

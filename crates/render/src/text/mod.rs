@@ -1,0 +1,40 @@
+//! Verdicts for a terminal.
+
+mod many;
+mod one;
+mod page;
+mod table;
+
+use std::borrow::Cow;
+
+pub use many::write as write_many;
+pub use one::write as write_one;
+
+/// What the terminal can show.
+#[derive(Clone, Copy, Debug)]
+pub struct Terminal {
+    pub width: usize,
+    pub colour: bool,
+    pub unicode: bool,
+}
+
+/// Users' text with nothing left in it that a terminal would act on: no escape sequence, no line
+/// break, and no change of writing direction.
+pub fn harmless(text: &str) -> Cow<'_, str> {
+    let is_active =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let inert = |c: char| match c {
+        '\n' | '\r' | '\t' => ' ',
+        _ if is_active(c) => '?',
+        _ => c,
+    };
+    text.chars().map(inert).collect()
+}
+
+#[test]
+fn a_name_cannot_drive_the_terminal() {
+    assert_eq!(harmless("a\x1b]0;x\x07\u{9b}2J\nb\u{202e}größe"), "a?]0;x??2J b?größe");
+}

@@ -1,0 +1,198 @@
+//! Reads files, folders and standard input, whatever their format.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use jiff::tz::TimeZone;
+use jobgauge_clustercockpit::{Archive, is_job_folder};
+use jobgauge_model::{Reading, Scheduler};
+use jobgauge_schedulers::{Format, Input, Reader, batch_system};
+use walkdir::WalkDir;
+
+use crate::Filter;
+
+/// Series are large, so only this many runs keep theirs for drawing.
+const MOST_RUNS_WITH_SERIES: usize = 20;
+
+/// Hears how far the reading has come, in bytes.
+pub trait Progress {
+    fn expect(&self, bytes: u64);
+    fn advance(&self, bytes: u64);
+    fn watch(&self, source: Box<dyn Read>) -> Box<dyn Read>;
+}
+
+pub struct Silent;
+
+impl Progress for Silent {
+    fn expect(&self, _: u64) {}
+
+    fn advance(&self, _: u64) {}
+
+    fn watch(&self, source: Box<dyn Read>) -> Box<dyn Read> {
+        source
+    }
+}
+
+pub struct Files<'a> {
+    zone: &'a TimeZone,
+    scheduler: Option<Scheduler>,
+    filter: &'a Filter,
+    progress: &'a dyn Progress,
+    readers: Vec<(&'static Format, Box<dyn Reader>)>,
+    archive: Archive,
+    runs_with_series: usize,
+    is_any_recognised: bool,
+    reading: Reading,
+}
+
+enum Item {
+    Stdin,
+    /// `is_named` unless it was only found in a folder, where other files are to be expected.
+    File {
+        path: PathBuf,
+        is_named: bool,
+    },
+    JobFolder(PathBuf),
+}
+
+/// What a job folder counts for in the progress: a typical compressed `data.json`.
+const JOB_FOLDER_BYTES: u64 = 100_000;
+
+impl<'a> Files<'a> {
+    pub fn new(
+        zone: &'a TimeZone,
+        scheduler: Option<Scheduler>,
+        filter: &'a Filter,
+        progress: &'a dyn Progress,
+    ) -> Self {
+        Self {
+            zone,
+            scheduler,
+            filter,
+            progress,
+            readers: Vec::new(),
+            archive: Archive::default(),
+            runs_with_series: 0,
+            is_any_recognised: false,
+            reading: Reading::default(),
+        }
+    }
+
+    /// Also says whether any input was in a known format, even if it held no job.
+    pub fn read(mut self, paths: &[PathBuf]) -> (Reading, bool) {
+        let items: Vec<_> = paths.iter().flat_map(|path| self.list(path)).collect();
+        self.progress.expect(items.iter().map(size).sum());
+        for item in items {
+            match item {
+                Item::Stdin => self.read_text("standard input", Box::new(io::stdin()), true),
+                Item::File { path, is_named } => match File::open(&path) {
+                    Ok(file) => self.read_text(&path.to_string_lossy(), Box::new(file), is_named),
+                    Err(error) => self.reading.skip(&path.to_string_lossy(), None, error),
+                },
+                Item::JobFolder(folder) => self.read_job_folder(&folder),
+            }
+        }
+        for (_, reader) in &mut self.readers {
+            reader.finish(&mut self.reading);
+        }
+        (self.reading, self.is_any_recognised)
+    }
+
+    fn list(&mut self, path: &Path) -> Vec<Item> {
+        if path == "-" {
+            return vec![Item::Stdin];
+        }
+        if !path.is_dir() {
+            let parts = ["meta.json", "data.json", "data.json.gz"];
+            let folder = Path::new(".").join(path.parent().unwrap_or(path));
+            return vec![match parts.iter().any(|part| path.ends_with(part))
+                && is_job_folder(&folder)
+            {
+                true => Item::JobFolder(folder),
+                false => Item::File { path: path.into(), is_named: true },
+            }];
+        }
+        let mut items = Vec::new();
+        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        let mut walk = walk.filter_entry(|entry| {
+            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        });
+        while let Some(entry) = walk.next() {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() => {
+                    items.push(Item::File { path: entry.into_path(), is_named: false });
+                }
+                Ok(entry) if entry.file_type().is_dir() && is_job_folder(entry.path()) => {
+                    walk.skip_current_dir();
+                    items.push(Item::JobFolder(entry.into_path()));
+                }
+                Ok(_) => {}
+                Err(error) => self.reading.skip(&path.to_string_lossy(), None, error),
+            }
+        }
+        items
+    }
+
+    fn read_text(&mut self, name: &str, source: Box<dyn Read>, is_named: bool) {
+        let mut input = Input::new(name, self.progress.watch(source));
+        if jobgauge_recording::recognises(input.head().as_bytes()) {
+            jobgauge_recording::read(name, input.read_to_end().as_bytes(), &mut self.reading);
+        } else if let Some(format) = self.format_of(&input) {
+            let known = self.readers.iter().position(|(known, _)| std::ptr::eq(*known, format));
+            let position = known.unwrap_or_else(|| {
+                self.readers.push((format, (format.reader)(self.zone)));
+                self.readers.len() - 1
+            });
+            self.readers[position].1.read(&mut input, &mut self.reading);
+        } else {
+            return self.refuse(input, is_named);
+        }
+        self.is_any_recognised = true;
+        input.close(&mut self.reading);
+    }
+
+    fn format_of(&self, input: &Input) -> Option<&'static Format> {
+        let schedulers = self.scheduler.into_iter().chain(Scheduler::ALL);
+        let mut formats = schedulers.flat_map(|scheduler| batch_system(scheduler).formats());
+        formats.find(|format| (format.recognises)(input.head()))
+    }
+
+    fn refuse(&mut self, mut input: Input, is_named: bool) {
+        let (name, is_empty) = (input.name(), input.head().trim().is_empty());
+        let errors_before = self.reading.skipped.len();
+        if is_empty {
+            // A damaged gzip file looks empty until it is read.
+            input.next_line();
+            input.close(&mut self.reading);
+        }
+        if is_named && self.reading.skipped.len() == errors_before {
+            let reason =
+                if is_empty { "it is empty" } else { "not in a format that jobgauge reads" };
+            self.reading.skip(&name, None, reason);
+        }
+    }
+
+    fn read_job_folder(&mut self, folder: &Path) {
+        let before = self.reading.runs.len();
+        self.archive.read_job(folder, &mut self.reading);
+        for run in &mut self.reading.runs[before..] {
+            let is_wanted = self.filter.matches_whatever_its_state(&run.job);
+            if is_wanted && self.runs_with_series < MOST_RUNS_WITH_SERIES {
+                self.runs_with_series += 1;
+            } else {
+                run.timelines = Vec::new();
+            }
+        }
+        self.is_any_recognised = true;
+        self.progress.advance(JOB_FOLDER_BYTES);
+    }
+}
+
+fn size(item: &Item) -> u64 {
+    match item {
+        Item::Stdin => 0,
+        Item::File { path, .. } => path.metadata().map_or(0, |file| file.len()),
+        Item::JobFolder(_) => JOB_FOLDER_BYTES,
+    }
+}

@@ -1,0 +1,129 @@
+//! Which of the runs a report is about.
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp, civil};
+use jobgauge_model::{Job, Scheduler, Seconds, State, Text};
+
+/// An empty list lets everything through.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub ids: Vec<String>,
+    pub users: Vec<String>,
+    pub projects: Vec<String>,
+    /// `*` stands for any text.
+    pub names: Vec<String>,
+    pub states: Vec<State>,
+    /// Applied by [`crate::Reports`], because it needs the verdict.
+    pub rules: Vec<&'static str>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+impl Filter {
+    pub fn matches(&self, job: &Job) -> bool {
+        self.matches_whatever_its_state(job) && any_of(&self.states, |state| *state == job.state)
+    }
+
+    /// For runs whose state is not settled yet.
+    pub(crate) fn matches_whatever_its_state(&self, job: &Job) -> bool {
+        let is = |actual: &Option<Text>, wanted: &str| actual.as_deref() == Some(wanted);
+        let first_seen = job.start.or(job.submit);
+        let is_in_time = |since| job.state.is_active() || job.end.or(first_seen) >= Some(since);
+        any_of(&self.ids, |id| is_named_by(job, id))
+            && any_of(&self.users, |user| is(&job.user, user))
+            && any_of(&self.projects, |project| is(&job.project, project))
+            && any_of(&self.names, |name| job.name.as_ref().is_some_and(|own| glob(name, own)))
+            && self.since.is_none_or(is_in_time)
+            && self.until.is_none_or(|until| first_seen.or(job.end).is_some_and(|at| at < until))
+    }
+}
+
+fn any_of<T>(wanted: &[T], fits: impl FnMut(&T) -> bool) -> bool {
+    wanted.is_empty() || wanted.iter().any(fits)
+}
+
+/// An array's or a heterogeneous job's number names all of its parts.
+pub(crate) fn is_named_by(job: &Job, id: &str) -> bool {
+    // A PBS server or a Slurm step may follow a dot; a Grid Engine task is part of the id.
+    let is_task = job.scheduler == Some(Scheduler::GridEngine);
+    let bare = id.split_once('.').filter(|_| !is_task).map_or(id, |(bare, _)| bare);
+    let bare = bare.strip_suffix("[]").unwrap_or(bare);
+    let number = bare.parse().ok();
+    job.id == id
+        || job.id == bare
+        || job.id.strip_prefix(bare).is_some_and(|rest| rest.starts_with('+'))
+        || (number.is_some() && [job.raw_id, job.array.map(|task| task.parent)].contains(&number))
+}
+
+fn glob(pattern: &str, text: &str) -> bool {
+    let Some((head, after)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, tail) = after.rsplit_once('*').unwrap_or(("", after));
+    let inner = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
+    let skip_past = |rest, piece| str::split_once(rest, piece).map(|(_, after)| after);
+    inner.and_then(|inner| middle.split('*').try_fold(inner, skip_past)).is_some()
+}
+
+/// Reads `2026-03-01`, `2026-03-01T08:00`, RFC 3339, `today`, `yesterday`, or a time ago: `7d`.
+pub fn parse_time(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, String> {
+    let today = zone.to_datetime(now).date();
+    let local = match text {
+        "today" => Some(today.into()),
+        "yesterday" => today.yesterday().ok().map(Into::into),
+        _ => text.parse::<civil::DateTime>().ok(),
+    };
+    let ago = || {
+        let span = text.parse::<Seconds>().ok().filter(|_| text.ends_with(char::is_alphabetic))?;
+        now.checked_sub(SignedDuration::try_from_secs_f64(span.0).ok()?).ok()
+    };
+    let exact = text.parse().ok().or((text == "now").then_some(now));
+    (exact.or_else(|| zone.to_timestamp(local?).ok()).or_else(ago)).ok_or_else(|| {
+        format!("{text:?} is not a time; write it like 2026-03-01, 2026-03-01T08:00 or 7d")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use jobgauge_model::ArrayTask;
+
+    use super::*;
+
+    #[test]
+    fn ids_as_people_type_them() {
+        let task = |scheduler, id: &str| Job {
+            id: id.into(),
+            scheduler: Some(scheduler),
+            array: Some(ArrayTask { parent: 47, index: Some(3) }),
+            ..Job::default()
+        };
+        for (job, names, others) in [
+            (task(Scheduler::Slurm, "47_3"), &["47", "47_3", "47_3.batch"][..], &["4", "47_30"]),
+            (
+                task(Scheduler::Pbs, "47[3]"),
+                &["47[]", "47[3].head.org", "47.head"],
+                &["47[4]", "3"],
+            ),
+            (task(Scheduler::GridEngine, "47.3"), &["47", "47.3"], &["47.4", "47.30"]),
+        ] {
+            assert!(names.iter().all(|id| is_named_by(&job, id)), "{names:?}");
+            assert!(!others.iter().any(|id| is_named_by(&job, id)), "{others:?}");
+        }
+    }
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        assert!(["md_run", "md*", "*run", "m*_*n", "*"].iter().all(|p| glob(p, "md_run")));
+        assert!(!["md", "*md", "md_r*run", "m*x*n"].iter().any(|p| glob(p, "md_run")));
+    }
+
+    #[test]
+    fn times_in_every_spelling() {
+        let now = "2026-03-08T12:00:00Z".parse().unwrap();
+        let zone = TimeZone::fixed(jiff::tz::offset(1));
+        let read = |text| parse_time(text, now, &zone).map(|at| at.to_string());
+        assert_eq!(read("2026-03-01").unwrap(), "2026-02-28T23:00:00Z");
+        assert_eq!(read("2026-03-01T08:00:00Z").unwrap(), "2026-03-01T08:00:00Z");
+        assert_eq!(read("yesterday").unwrap(), "2026-03-06T23:00:00Z");
+        assert_eq!(read("7d").unwrap(), "2026-03-01T12:00:00Z");
+        assert!(read("01/03/2026").is_err() && read("2026").is_err());
+    }
+}

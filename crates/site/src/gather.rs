@@ -1,0 +1,134 @@
+//! From what the user asked for to the evidence for it.
+
+use std::io;
+use std::path::PathBuf;
+
+use jobgauge_analysis::Policy;
+use jobgauge_model::{Evidence, Job, JobOutput, Reading, Resources, Scheduler, Skipped, Source};
+use jobgauge_schedulers::{AskError, Host, Query};
+
+use crate::files::{Files, Progress};
+use crate::filter::{self, Filter};
+use crate::{Config, ask, job_output, merge};
+
+/// Opening files is slow on a cluster's file system, so only so many outputs are read.
+const MOST_OUTPUTS: usize = 200;
+
+/// What a report is to be made of.
+#[derive(Debug, Default)]
+pub struct Order {
+    /// With none, the scheduler is asked.
+    pub from: Vec<PathBuf>,
+    pub filter: Filter,
+    /// Without this or a filter on ids, users or projects, the scheduler is asked for `me`'s jobs.
+    pub all_users: bool,
+    pub me: Option<String>,
+    /// For what the records lack.
+    pub allocation: Resources,
+    pub job_output: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub struct Gathered {
+    /// Also those that are not reported: they count as siblings.
+    pub runs: Vec<Evidence>,
+    /// The positions of the runs that pass the filter.
+    pub chosen: Vec<usize>,
+    pub skipped: Vec<Skipped>,
+    /// The ids that were asked for and are not there.
+    pub missing: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum GatherError {
+    #[error("no scheduler found: none of sacct, qacct and qstat is on the PATH")]
+    NoScheduler,
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))]
+    Ask(Vec<AskError>),
+    #[error("no job could be read")]
+    NothingReadable(Vec<Skipped>),
+    #[error("cannot tell who you are; name the user with -u")]
+    UnknownUser,
+    #[error("{}: {error}", .path.display())]
+    JobOutput { path: PathBuf, error: io::Error },
+    #[error("--job-output is one job's, but several are chosen; add that job's id")]
+    OutputOfWhich,
+}
+
+pub fn gather(
+    order: &Order,
+    config: &Config,
+    host: &Host,
+    progress: &dyn Progress,
+) -> Result<Gathered, GatherError> {
+    let mut filter = order.filter.clone();
+    let Reading { mut runs, skipped } = if order.from.is_empty() {
+        ask::ask(&query(order, host, &mut filter)?, config.scheduler, host)?
+    } else {
+        match Files::new(&config.zone, config.scheduler, &filter, progress).read(&order.from) {
+            (reading, is_known)
+                if reading.runs.is_empty() && !(is_known && reading.skipped.is_empty()) =>
+            {
+                return Err(GatherError::NothingReadable(reading.skipped));
+            }
+            (reading, _) => reading,
+        }
+    };
+    merge::drop_repeats(&mut runs);
+    let wanted = |run: &&mut Evidence| filter.matches_whatever_its_state(&run.job);
+    attach_outputs(runs.iter_mut().filter(wanted).collect(), order)?;
+    for run in &mut runs {
+        fill_gaps(&mut run.job, order.allocation, config.scheduler, &config.policy);
+        jobgauge_analysis::settle(run, &config.policy);
+    }
+    let chosen = (0..runs.len()).filter(|run| filter.matches(&runs[*run].job)).collect();
+    let mut missing = filter.ids;
+    missing.retain(|id| !runs.iter().any(|run| filter::is_named_by(&run.job, id)));
+    Ok(Gathered { runs, chosen, skipped, missing })
+}
+
+/// Narrows the filter alike, because a scheduler may answer with more than it was asked.
+fn query(order: &Order, host: &Host, filter: &mut Filter) -> Result<Query, GatherError> {
+    let mut since = filter.since;
+    if filter.ids.is_empty() {
+        if filter.users.is_empty() && filter.projects.is_empty() && !order.all_users {
+            filter.users.push(order.me.clone().ok_or(GatherError::UnknownUser)?);
+        }
+        since = since.or(filter.until.unwrap_or(host.now).checked_sub(ask::RECENT).ok());
+    }
+    Ok(Query { ids: filter.ids.clone(), users: filter.users.clone(), since, until: filter.until })
+}
+
+fn attach_outputs(mut runs: Vec<&mut Evidence>, order: &Order) -> Result<(), GatherError> {
+    if let Some(path) = &order.job_output {
+        let tail = job_output::tail(path)
+            .map_err(|error| GatherError::JobOutput { path: path.clone(), error })?;
+        if runs.iter().any(|run| run.job.id != runs[0].job.id) {
+            return Err(GatherError::OutputOfWhich);
+        }
+        // A requeued job's file holds its last run.
+        if let Some(last) = runs.into_iter().max_by_key(|run| run.job.start) {
+            last.output = Some(Box::new(JobOutput { tail }));
+        }
+    } else if let Some(me) = &order.me {
+        runs.retain(|run| run.job.files.is_some());
+        runs.sort_by_key(|run| (!run.job.state.is_failure(), std::cmp::Reverse(run.job.start)));
+        for run in runs.into_iter().take(MOST_OUTPUTS) {
+            run.output = job_output::of_own_job(&run.job, me).map(Box::new);
+        }
+    }
+    Ok(())
+}
+
+fn fill_gaps(job: &mut Job, stated: Resources, scheduler: Option<Scheduler>, policy: &Policy) {
+    job.allocated = job.allocated.or(stated);
+    if job.source == Source::Recording {
+        return;
+    }
+    job.scheduler = job.scheduler.or(scheduler);
+    // Slurm records the default too, so there no limit means none. A longer run had another.
+    let default = policy.settings(job).limits.default_time;
+    let fits =
+        |limit: &_| job.scheduler != Some(Scheduler::Slurm) && job.elapsed <= Some(*limit * 1.02);
+    job.allocated.time_limit = job.allocated.time_limit.or(default.filter(fits));
+}

@@ -1,0 +1,67 @@
+//! The verdicts on the chosen runs, with each fix in the words of its job's scheduler.
+
+use jobgauge_analysis::{Analysis, Policy};
+use jobgauge_model::{Edit, Evidence, Job, Overview, Report, Resources};
+use jobgauge_schedulers::batch_system;
+
+pub struct Reports<'a> {
+    runs: &'a [Evidence],
+    analysis: Analysis<'a>,
+    chosen: Vec<usize>,
+}
+
+impl<'a> Reports<'a> {
+    pub fn new(runs: &'a [Evidence], chosen: Vec<usize>, policy: &'a Policy) -> Self {
+        Self { runs, analysis: Analysis::new(runs, policy), chosen }
+    }
+
+    /// Keeps the runs that any of these rules fires on; all of them if none is given.
+    pub fn keep_rules(&mut self, rules: &[&str]) {
+        let fires = |run| {
+            self.analysis.report(run).verdict.findings.iter().any(|f| rules.contains(&f.rule))
+        };
+        self.chosen.retain(|run| rules.is_empty() || fires(*run));
+    }
+
+    pub fn jobs(&self) -> impl ExactSizeIterator<Item = &'a Job> {
+        self.chosen.iter().map(|run| &self.runs[*run].job)
+    }
+
+    pub fn get(&self, position: usize) -> Report<'a> {
+        let mut report = self.analysis.report(self.chosen[position]);
+        for fix in report.verdict.findings.iter_mut().map(|finding| &mut finding.fix) {
+            fix.edits = spell(&report.evidence.job, &fix.request);
+        }
+        report
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Report<'a>> {
+        (0..self.chosen.len()).map(|position| self.get(position))
+    }
+
+    /// For formats that show no fix.
+    pub fn iter_without_directives(&self) -> impl Iterator<Item = Report<'a>> {
+        self.chosen.iter().map(|run| self.analysis.report(*run))
+    }
+
+    pub fn overview(&self) -> Overview {
+        let mut overview = self.analysis.overview(&self.chosen);
+        let job = |position: usize| &self.runs[self.chosen[position]].job;
+        for group in &mut overview.groups {
+            let first = job(group.members[0]);
+            group.edits = spell(first, &group.request);
+            if let Some(scheduler) = first.scheduler {
+                group.rerun = batch_system(scheduler).array_options(first, &group.rerun_tasks);
+            }
+        }
+        for saving in &mut overview.savings {
+            saving.edits = spell(job(saving.example), &saving.request);
+        }
+        overview
+    }
+}
+
+fn spell(job: &Job, change: &Resources) -> Vec<Edit> {
+    let scheduler = job.scheduler.filter(|_| !change.is_empty());
+    scheduler.map(|scheduler| batch_system(scheduler).spell(job, change)).unwrap_or_default()
+}
