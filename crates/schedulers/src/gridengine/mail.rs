@@ -32,6 +32,7 @@ const LABELS: [(&str, &str); 13] = [
 ];
 
 pub fn recognises(head: &str) -> bool {
+    let head = &plain_spaces(head);
     let mut kinds = head.lines().filter_map(Heading::parse).map(|heading| heading.kind);
     let has_end = || head.lines().filter_map(labelled).any(|(name, _)| name == "end_time");
     kinds.any(|kind| kind == Kind::Deleted || kind == Kind::Ended && has_end())
@@ -75,14 +76,15 @@ impl Reader for Mails {
     fn read(&mut self, input: &mut Input, reading: &mut Reading) {
         let (source, mut mails) = (input.name(), Vec::<Mail>::new());
         while let Some(line) = input.next_line() {
-            match (Heading::parse(line.text), mails.last_mut()) {
+            let text = plain_spaces(line.text);
+            match (Heading::parse(&text), mails.last_mut()) {
                 (Some(heading), Some(mail)) if mail.is_subject_of(&heading) => {
                     // The mail to the administrator names the task in its subject only.
                     let task = heading.task.clone().or(mail.heading.task.take());
                     (mail.line, mail.heading) = (line.number, Heading { task, ..heading });
                 }
                 (Some(heading), _) => mails.push(Mail::new(line.number, heading)),
-                (None, Some(mail)) => mail.add(line.text.trim()),
+                (None, Some(mail)) => mail.add(text.trim()),
                 (None, None) => {}
             }
         }
@@ -196,6 +198,11 @@ impl Heading {
     }
 }
 
+/// Mail programs keep columns aligned with no-break spaces, which a paste carries along.
+fn plain_spaces(text: &str) -> String {
+    text.replace('\u{a0}', " ")
+}
+
 fn labelled(line: &str) -> Option<(&'static str, &str)> {
     let (label, value) = line.split_once('=')?;
     let (_, name) = LABELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(label.trim()))?;
@@ -250,6 +257,12 @@ mod tests {
         let started = "Job 2 (next) Started\n User = bob\n Start Time = 12/25/2026 11:46:26\n";
         let [job] = &jobs(&(thread + started))[..] else { panic!() };
         assert_eq!((job.id.as_str(), job.name.as_deref()), ("1.3", Some("a(b)")));
+    }
+
+    #[test]
+    fn no_break_spaces_are_spaces() {
+        let mail = captured("8-aborted");
+        assert_eq!(jobs(&mail.replace(' ', "\u{a0}")), jobs(&mail));
     }
 
     #[test]
