@@ -25,7 +25,7 @@ check_scheduler() {
     # Two processes: Grid Engine lets the malloc of a single one fail, and does not kill it.
     greedy=$(submit alice node01 greedy 1 300 600 'burn 0 200 300 & burn 0 200 300')
     check 'a job killed for memory is told to ask for more' ended_with "$greedy" '
-        .state == "out-of-memory" and errors == ["out-of-memory"] and fixed.mem_bytes > 300 * $mib'
+        .state == "'"$MEMORY_KILL_STATE"'" and errors == ["out-of-memory"] and fixed.mem_bytes > 300 * $mib'
 
     broken=$(submit alice node01 broken 1 200 60 \
         "echo reading; echo \"ModuleNotFoundError: No module named 'numpy'\" >&2; echo bye; exit 1")

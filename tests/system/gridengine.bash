@@ -3,6 +3,7 @@
 
 DIRECTIVE='#$'
 SHORTEST_LIMIT=20
+MEMORY_KILL_STATE=out-of-memory
 
 # submit USER NODE NAME CPUS MIB SECONDS COMMAND: print the new job's id.
 submit() {

@@ -4,6 +4,8 @@
 DIRECTIVE='#SBATCH'
 # Slurm counts its limits in minutes.
 SHORTEST_LIMIT=60
+# Without cgroups there is no OUT_OF_MEMORY, and jobgauge keeps the state that sacct prints.
+MEMORY_KILL_STATE=failed
 
 # submit USER NODE NAME CPUS MIB SECONDS COMMAND: print the new job's id.
 submit() {
