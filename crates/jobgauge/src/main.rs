@@ -5,6 +5,7 @@ mod host;
 mod options;
 mod progress;
 mod report;
+mod run;
 mod show;
 
 use std::process::ExitCode;
@@ -24,6 +25,8 @@ struct Cli {
 enum Command {
     /// The verdict on a job, or a summary of many; with no argument, of your recent jobs
     Report(Box<report::Args>),
+    /// Runs a command, measures it and all that it starts, and gives the verdict
+    Run(Box<run::Args>),
     /// A rule's manual page, or the list of rules
     Explain(explain::Args),
 }
@@ -32,8 +35,9 @@ enum Command {
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
-    let done = match Cli::parse().command {
+    let done = match Cli::try_parse().unwrap_or_else(|error| run::exit_on_usage(&error)).command {
         Command::Report(args) => report::main(*args),
+        Command::Run(args) => return run::main(&args),
         Command::Explain(args) => explain::main(&args),
     };
     done.map_or_else(
