@@ -46,7 +46,7 @@ impl Certainty {
         match self {
             Self::Stated => "",
             Self::Likely => "likely ",
-            Self::Guess => "a guess: likely ",
+            Self::Guess => "at a guess, ",
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Sums up many runs: totals, groups, and the changes that would save most.
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use jobgauge_model::{Finding, Overview, Report, Saving, Totals, Waste};
 
 use crate::Analysis;
+use crate::family::Family;
 use crate::group::GroupTally;
 
 const MOST_SAVINGS: usize = 5;
@@ -40,7 +41,14 @@ pub fn of(analysis: &Analysis, chosen: &[usize]) -> Overview {
         let (advice, request, edits) = (fix.advice.into(), fix.request, fix.edits);
         Some(Saving { rule, example, group, jobs, waste, summary, advice, request, edits })
     };
-    let savings = candidates.into_iter().take(MOST_SAVINGS).filter_map(saving).collect();
+    // The same advice for one program at five sizes would crowd out the other four.
+    let mut told = HashSet::new();
+    let is_news = |(rule, candidate): &(&'static str, Candidate)| {
+        let example = job(candidate.example);
+        Family::at_any_size(example).is_none_or(|program| told.insert((*rule, program)))
+    };
+    let savings =
+        candidates.into_iter().filter(is_news).take(MOST_SAVINGS).filter_map(saving).collect();
     Overview { groups, totals: totals.finish(), savings }
 }
 

@@ -108,7 +108,7 @@ fn cpu_detail(job: &Job) -> Option<String> {
     let busy = decimal(job.busy_cores()?);
     Some(match job.allocated.cpus {
         Some(cpus) => format!("{busy} of {}", count(cpus, "core")),
-        None => format!("{busy} cores busy"),
+        None => format!("{busy} busy on average"),
     })
 }
 

@@ -1,5 +1,6 @@
 //! Bytes to lines of text, the same way for every format.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
@@ -15,8 +16,8 @@ const HEAD_BYTES: u64 = 256 << 10;
 const MOST_BYTES_AT_ONCE: u64 = 2 << 30;
 const MOST_BYTES_A_LINE: u64 = 16 << 20;
 
-/// Text as people save or paste it, made clean: gzip, a BOM, UTF-16, CRLF and mail quoting
-/// (`> `) are gone, and bytes that are not UTF-8 become U+FFFD.
+/// Text as people save or paste it, made clean: gzip, a BOM, UTF-16, CRLF, mail quoting (`> `),
+/// no-break spaces and colour codes are gone, and bytes that are not UTF-8 become U+FFFD.
 ///
 /// A read error ends the text early, so that what came before it is kept. [`Input::close`]
 /// reports it.
@@ -24,6 +25,7 @@ pub struct Input {
     name: Arc<str>,
     head: String,
     rest: Box<dyn BufRead>,
+    line_end: u8,
     buffer: Vec<u8>,
     repaired: String,
     line_number: u64,
@@ -54,9 +56,13 @@ impl Input {
         };
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let (head, text) = peek(Box::new(text), HEAD_BYTES);
+        let has_bare_returns = head.contains(&b'\r') && !head.trim_ascii_end().contains(&b'\n');
+        let line_end = if has_bare_returns { b'\r' } else { b'\n' };
+        let head_lines = head.split_inclusive(|byte| *byte == line_end);
         Self {
             name: name.into(),
-            head: String::from_utf8_lossy(&head).lines().flat_map(|l| [unquote(l), "\n"]).collect(),
+            head: head_lines.map(|line| [trim(&repair(line)), "\n"].concat()).collect(),
+            line_end,
             rest: Box::new(BufReader::with_capacity(64 << 10, text)),
             buffer: Vec::new(),
             repaired: String::new(),
@@ -100,25 +106,28 @@ impl Input {
             return None;
         }
         self.buffer.clear();
-        self.error = match self.rest.by_ref().take(limit + 1).read_until(b'\n', &mut self.buffer) {
-            Ok(0) => return None,
-            Ok(length) if length as u64 <= limit => None,
-            Ok(_) => Some(io::Error::other(format!(
-                "past the limit of {} MiB for a line, or {} GiB for a JSON or XML file",
-                MOST_BYTES_A_LINE >> 20,
-                MOST_BYTES_AT_ONCE >> 30
-            ))),
-            Err(error) => Some(error),
-        };
+        self.error =
+            match self.rest.by_ref().take(limit + 1).read_until(self.line_end, &mut self.buffer) {
+                Ok(0) => return None,
+                Ok(length) if length as u64 <= limit => None,
+                Ok(_) => Some(io::Error::other(format!(
+                    "past the limit of {} MiB for a line, or {} GiB for a JSON or XML file",
+                    MOST_BYTES_A_LINE >> 20,
+                    MOST_BYTES_AT_ONCE >> 30
+                ))),
+                Err(error) => Some(error),
+            };
         if self.error.is_some() {
             return None;
         }
         self.line_number += 1;
-        let text = std::str::from_utf8(&self.buffer).unwrap_or_else(|_| {
-            self.repaired = String::from_utf8_lossy(&self.buffer).into_owned();
-            &self.repaired
+        let text = trim(match repair(&self.buffer) {
+            Cow::Borrowed(text) => text,
+            Cow::Owned(text) => {
+                self.repaired = text;
+                &self.repaired
+            }
         });
-        let text = unquote(text.trim_end_matches(['\n', '\r']));
         Some(Line { source: &self.name, number: self.line_number, text })
     }
 }
@@ -140,8 +149,30 @@ impl Read for Failing {
     }
 }
 
-/// Also drops the BOM that joining two files leaves in the middle.
-fn unquote(line: &str) -> &str {
+fn repair(line: &[u8]) -> Cow<'_, str> {
+    // The escape character, and the first byte of a no-break space.
+    let is_suspect = memchr::memchr2(0x1b, 0xc2, line).is_some();
+    if let (false, Ok(text)) = (is_suspect, std::str::from_utf8(line)) {
+        return text.into();
+    }
+    let text = String::from_utf8_lossy(line).replace('\u{a0}', " ");
+    let mut pieces = text.split("\x1b[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece
+            .trim_start_matches(|c: char| c.is_ascii_digit() || c == ';')
+            .strip_prefix(['m', 'K'])
+        {
+            Some(after_colour) => plain.push_str(after_colour),
+            None => plain.extend(["\x1b[", piece]),
+        }
+    }
+    plain.into()
+}
+
+/// Drops the line's end and its quoting, and the BOM that joining two files leaves in the middle.
+fn trim(line: &str) -> &str {
+    let line = line.trim_end_matches(['\n', '\r']);
     let mut line = line.strip_prefix('\u{feff}').unwrap_or(line);
     while let Some(rest) = line.strip_prefix('>') {
         line = rest.strip_prefix(' ').unwrap_or(rest);
@@ -176,6 +207,8 @@ mod tests {
         let utf16 = "\u{feff}größe|1\r\n indented\r\n".encode_utf16();
         for bytes in [
             "\u{feff}größe|1\r\n indented".into(),
+            "größe|1\r\u{a0}indented\r".into(),
+            "\x1b[01;31m\x1b[Kgröße\x1b[m|1\n indented\n".into(),
             "> größe|1\n> >  indented\n".into(),
             utf16.clone().flat_map(u16::to_le_bytes).collect(),
             utf16.flat_map(u16::to_be_bytes).collect(),

@@ -124,7 +124,7 @@ fn fewer_cores(case: &Case, cores: u32) -> Result<Fix, Missing> {
     Ok(change(
         Resources { cpus: Some(wanted_cpus), mem, ..Resources::default() },
         is_safe,
-        format!("Request {}, or tell the program to use all {cores}.", count(wanted_cpus, "core")),
+        format!("Request {}, or tell the program to use {cores}.", count(wanted_cpus, "core")),
     ))
 }
 

@@ -143,7 +143,7 @@ fn fewer_nodes(case: &Case, working: u32, is_measured: bool) -> Result<Fix, Miss
         Resources { nodes: Some(working), cpus: Some(cpus), gpus, ..Resources::default() },
         is_measured && working == 1,
         format!(
-            "Request {}. If it is an MPI program, keep all {nodes} and start it with {launcher} \
+            "Request {}. If it is an MPI program, keep its nodes and start it with {launcher} \
              instead.",
             count(working, "node")
         ),

@@ -80,7 +80,9 @@ fn more_memory(case: &Case, certainty: Certainty) -> Fix {
         return advise("Request more memory, or work on the data in smaller pieces.");
     };
     let seen = case.siblings.mem_peak * case.thresholds.memory_headroom;
-    let wanted = sizing::round_memory((had * sizing::RAISE).max(seen), case.nodes());
+    // A guess knows no limit that was too low, only the peak.
+    let raised = if certainty == Certainty::Guess { had } else { had * sizing::RAISE };
+    let wanted = sizing::round_memory(raised.max(seen), case.nodes());
     let most = case.node(|node| node.memory).map(|memory| memory.times(case.nodes()));
     let allowed = most.map_or(wanted, |most| wanted.min(most));
     if allowed <= had {

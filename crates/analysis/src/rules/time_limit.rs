@@ -43,7 +43,13 @@ fn check(case: &Case) -> Checked {
             "The kill came just past a round run time. The limit is not on record; give --time."
         }
     };
-    let fix = match job.allocated.time_limit.or(job.elapsed).and_then(Seconds::nonzero) {
+    let whole_minutes = |elapsed: Seconds| Seconds::MINUTE * (elapsed / Seconds::MINUTE).floor();
+    let fix = match job
+        .allocated
+        .time_limit
+        .or(job.elapsed.map(whole_minutes))
+        .and_then(Seconds::nonzero)
+    {
         _ if limit == Limit::CpuTime => {
             advise("Raise the CPU-time limit (cput, h_cpu, ulimit -t).")
         }

@@ -38,11 +38,13 @@ pub fn write<'a>(
     let page = &mut Page::new(out, terminal);
     write_table(page, &report, overview)?;
     page.blank()?;
-    write_totals(page, &format!("{}", count(overview.totals.jobs, "job")), &overview.totals)?;
+    write_totals(page, &count(overview.totals.jobs, "job").to_string(), &overview.totals)?;
 
-    // Two jobs with one name are hardly a pattern.
-    let is_notable =
-        |group: &&Group| group.kind != GroupKind::Recurring || group.members.len() >= 5;
+    let is_notable = |group: &&Group| {
+        // A few jobs with one name are hardly a pattern.
+        let is_pattern = group.kind != GroupKind::Recurring || group.members.len() >= 5;
+        is_pattern && (group.elapsed.is_some() || !group.failures.is_empty())
+    };
     let mut groups: Vec<_> = overview.groups.iter().filter(is_notable).collect();
     let idle = |group: &Group| group.totals.waste.core_hours.unwrap_or(0.0);
     groups.sort_by(|a, b| idle(b).total_cmp(&idle(a)));
