@@ -74,7 +74,9 @@ on_job() {
         def errors: [.findings[] | select(.severity == "error") | .rule] | sort;
         def problems: [.findings[] | select(.severity != "note") | .rule] | sort;
         def fixed: [.findings[].fix.request // {} | with_entries(select(.value != null))] | add // {};
-        if (.jobs | length) == 1 then .jobs[0] else error("not one job") end | '"$2"
+        if .skipped != [] then error("skipped \(.skipped)")
+        elif (.jobs | length) != 1 then error("not one job")
+        else .jobs[0] end | '"$2"
 }
 
 # satisfies ID CONDITION <REPORT
@@ -101,12 +103,11 @@ lists_exactly() {
 # Submits the lines that the verdict adds, and compares the new job's request with the fix's.
 fix_works() {
     local directives wanted id
-    directives=$(report "$1" | grep -oP "\+\K\Q${DIRECTIVE:?}\E .*") &&
+    directives=$(report "$1" | grep -oP "\+\K\Q${DIRECTIVE:?}\E .*" | sort -u) &&
         wanted=$(report "$1" --format json | on_job "$1" fixed) &&
         echo "$directives should give $wanted" &&
         id=$(printf '#!/bin/sh\n%s\ntrue\n' "$directives" | submit_held) &&
-        eventually reported_with "$id" '.state == "pending"' &&
-        reported_with "$id" "$wanted != {} and .allocated + $wanted == .allocated"
+        reported_with "$id" ".state == \"pending\" and $wanted != {} and .allocated + $wanted == .allocated"
 }
 
 is_unknown() {
