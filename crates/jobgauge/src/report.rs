@@ -7,7 +7,7 @@ use jobgauge_analysis::{RULES, Rule};
 use jobgauge_model::State;
 use jobgauge_site::{Filter, GatherError, Gathered, Order, Reports, gather, parse_time};
 
-use crate::host::{this_host, user_name};
+use crate::host::this_host;
 use crate::options::{Shared, one_of};
 use crate::progress::Bar;
 use crate::show::{complain, list_skipped, show};
@@ -94,12 +94,11 @@ pub fn main(Args { ids, from, job_output, shared, filters }: Args) -> Result<(),
         projects: filters.project,
         names: filters.name,
         states: filters.state,
-        rules: filters.rule,
         since: time(filters.since)?,
         until: time(filters.until)?,
     };
-    let (all_users, me, allocation) = (filters.all_users, user_name(&host), shared.allocation());
-    let order = Order { from, filter, all_users, me, allocation, job_output };
+    let (all_users, allocation) = (filters.all_users, shared.allocation());
+    let order = Order { from, filter, all_users, allocation, job_output };
     let gathered = gather(&order, &config, &host, &Bar::new());
     let Gathered { runs, chosen, skipped, missing } = gathered.map_err(with_remedy)?;
 
@@ -113,7 +112,7 @@ pub fn main(Args { ids, from, job_output, shared, filters }: Args) -> Result<(),
         complain(&message);
     }
     let mut reports = Reports::new(&runs, chosen, &config.policy);
-    reports.keep_rules(&order.filter.rules);
+    reports.keep_rules(&filters.rule);
     if reports.jobs().len() == 0 {
         let is_recent = order.from.is_empty() && order.filter.since.is_none();
         complain(if is_recent {

@@ -154,7 +154,15 @@ pub fn other_usage(job: &Job) -> Vec<(&'static str, String)> {
         used.major_faults.filter(|n| *n > 0).map(|n| count(n, "major fault").to_string()),
         used.swap_peak.and_then(Bytes::nonzero).map(|size| format!("{size} in swap")),
     ];
+    // A failure's remark is part of its finding.
+    let remark = job.ending.remark.as_deref().filter(|_| !job.state.is_failure());
+    let unseen = match used.blind_spot {
+        Some(BlindSpot::Launcher(name)) => format!("the work that {name} started elsewhere"),
+        _ => String::new(),
+    };
     let mut lines = vec![
+        ("Remark", remark.unwrap_or_default().into()),
+        ("Unseen", unseen),
         ("CPU time", joined(cpu_time)),
         ("I/O", joined(io)),
         ("Paging", joined(paging)),

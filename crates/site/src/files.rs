@@ -22,18 +22,6 @@ pub trait Progress {
     fn watch(&self, source: Box<dyn Read>) -> Box<dyn Read>;
 }
 
-pub struct Silent;
-
-impl Progress for Silent {
-    fn expect(&self, _: u64) {}
-
-    fn advance(&self, _: u64) {}
-
-    fn watch(&self, source: Box<dyn Read>) -> Box<dyn Read> {
-        source
-    }
-}
-
 pub struct Files<'a> {
     zone: &'a TimeZone,
     scheduler: Option<Scheduler>,

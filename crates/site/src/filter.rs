@@ -13,8 +13,6 @@ pub struct Filter {
     /// `*` stands for any text.
     pub names: Vec<String>,
     pub states: Vec<State>,
-    /// Applied by [`crate::Reports`], because it needs the verdict.
-    pub rules: Vec<&'static str>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
 }

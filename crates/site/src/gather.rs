@@ -20,9 +20,8 @@ pub struct Order {
     /// With none, the scheduler is asked.
     pub from: Vec<PathBuf>,
     pub filter: Filter,
-    /// Without this or a filter on ids, users or projects, the scheduler is asked for `me`'s jobs.
+    /// Without this or a filter on ids, users or projects, the scheduler is asked for our own.
     pub all_users: bool,
-    pub me: Option<String>,
     /// For what the records lack.
     pub allocation: Resources,
     pub job_output: Option<PathBuf>,
@@ -76,7 +75,7 @@ pub fn gather(
     };
     merge::drop_repeats(&mut runs);
     let wanted = |run: &&mut Evidence| filter.matches_whatever_its_state(&run.job);
-    attach_outputs(runs.iter_mut().filter(wanted).collect(), order)?;
+    attach_outputs(runs.iter_mut().filter(wanted).collect(), order, host)?;
     for run in &mut runs {
         fill_gaps(&mut run.job, order.allocation, config.scheduler, &config.policy);
         jobgauge_analysis::settle(run, &config.policy);
@@ -92,14 +91,18 @@ fn query(order: &Order, host: &Host, filter: &mut Filter) -> Result<Query, Gathe
     let mut since = filter.since;
     if filter.ids.is_empty() {
         if filter.users.is_empty() && filter.projects.is_empty() && !order.all_users {
-            filter.users.push(order.me.clone().ok_or(GatherError::UnknownUser)?);
+            filter.users.push(user_name(host).ok_or(GatherError::UnknownUser)?);
         }
         since = since.or(filter.until.unwrap_or(host.now).checked_sub(ask::RECENT).ok());
     }
     Ok(Query { ids: filter.ids.clone(), users: filter.users.clone(), since, until: filter.until })
 }
 
-fn attach_outputs(mut runs: Vec<&mut Evidence>, order: &Order) -> Result<(), GatherError> {
+fn attach_outputs(
+    mut runs: Vec<&mut Evidence>,
+    order: &Order,
+    host: &Host,
+) -> Result<(), GatherError> {
     if let Some(path) = &order.job_output {
         let tail = job_output::tail(path)
             .map_err(|error| GatherError::JobOutput { path: path.clone(), error })?;
@@ -110,14 +113,23 @@ fn attach_outputs(mut runs: Vec<&mut Evidence>, order: &Order) -> Result<(), Gat
         if let Some(last) = runs.into_iter().max_by_key(|run| run.job.start) {
             last.output = Some(Box::new(JobOutput { tail }));
         }
-    } else if let Some(me) = &order.me {
-        runs.retain(|run| run.job.files.is_some());
-        runs.sort_by_key(|run| (!run.job.state.is_failure(), std::cmp::Reverse(run.job.start)));
-        for run in runs.into_iter().take(MOST_OUTPUTS) {
-            run.output = job_output::of_own_job(&run.job, me).map(Box::new);
-        }
+        return Ok(());
+    }
+    runs.retain(|run| run.job.files.is_some());
+    let Some(me) = runs.first().and_then(|_| user_name(host)) else { return Ok(()) };
+    runs.retain(|run| run.job.user.as_deref() == Some(&me));
+    runs.sort_by_key(|run| (!run.job.state.is_failure(), std::cmp::Reverse(run.job.start)));
+    for run in runs.into_iter().take(MOST_OUTPUTS) {
+        run.output = job_output::of_own_job(&run.job, &me).map(Box::new);
     }
     Ok(())
+}
+
+/// The user whose rights this process has. `id` knows a site's LDAP names, and unlike `$USER` it
+/// is right after `su`.
+fn user_name(host: &Host) -> Option<String> {
+    let asked = host.run("id", &["-un"]).ok().map(|mut name| name.read_to_end().trim().to_owned());
+    asked.or_else(|| Some(host.var("USER").or(host.var("LOGNAME"))?.into()))
 }
 
 fn fill_gaps(job: &mut Job, stated: Resources, scheduler: Option<Scheduler>, policy: &Policy) {

@@ -10,7 +10,7 @@ mod merge;
 mod reports;
 
 pub use config::{Config, ConfigError};
-pub use files::{Progress, Silent};
+pub use files::Progress;
 pub use filter::{Filter, parse_time};
 pub use gather::{GatherError, Gathered, Order, gather};
 pub use reports::Reports;

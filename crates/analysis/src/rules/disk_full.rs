@@ -1,4 +1,4 @@
-use jobgauge_model::{Finding, Severity};
+use jobgauge_model::{Finding, Severity, Source};
 
 use super::{Checked, Rule, Topic, advise};
 use crate::case::{Case, Figure, Missing};
@@ -23,8 +23,10 @@ job is your own; otherwise give --job-output.",
 };
 
 fn check(case: &Case) -> Checked {
-    let printed =
-        case.output().ok_or(Missing("the job's output was not seen; give --job-output"))?;
+    let printed = case.output().ok_or(Missing(match case.job.source {
+        Source::Recording => "the command's output is passed through unread",
+        _ => "the job's output was not seen; give --job-output",
+    }))?;
     let Some(line) = output::find(printed, Symptom::DiskFull) else { return Ok(None) };
     let (summary, advice) = if line.to_ascii_lowercase().contains("quota") {
         ("a disk quota was used up", "Delete or move files, or write to scratch space instead.")

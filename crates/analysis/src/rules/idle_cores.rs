@@ -81,7 +81,7 @@ fn why(case: &Case, busy: f64, cpus: u32) -> &'static str {
             "It likely runs a single thread. If these two CPUs are one core with SMT \
              (hyper-threading), that is all it can use."
         }
-        ..1.1 => "It likely runs a single thread, and more cores do not speed that up.",
+        ..1.25 => "It likely runs a single thread, and more cores do not speed that up.",
         _ if may_be_smt => {
             "It runs half as many threads as it has CPUs. If these nodes count each core twice \
              (SMT, hyper-threading), that is fine."
@@ -97,7 +97,7 @@ fn fewer_cores(case: &Case, cores: u32) -> Result<Fix, Missing> {
     }
     let at_its_busiest = busiest_stretch(case);
     let busiest = case.siblings.busy_cores.max(at_its_busiest.unwrap_or(0.0));
-    let threads = if busiest < 1.1 { 1.0 } else { busiest * HEADROOM };
+    let threads = (busiest * HEADROOM).round().max(1.0);
     let per_node = (threads.max(cores_that_come_along(case)) / f64::from(nodes)).ceil() as u32;
     let wanted = per_node.saturating_mul(nodes);
     if wanted >= cores {

@@ -1,4 +1,4 @@
-use jobgauge_model::{Cause, Finding, Severity, State};
+use jobgauge_model::{Cause, Finding, Severity, Source, State};
 
 use super::{Checked, Rule, Topic, advise, with_remark};
 use crate::case::{Case, Figure};
@@ -24,6 +24,11 @@ site's own script, and a matter for the administrators.",
 fn check(case: &Case) -> Checked {
     let (ending, has_failed) = (&case.job.ending, case.state()? == State::Failed);
     let (summary, why, advice) = match ending.exit_code {
+        _ if ending.cause == Some(Cause::NotLaunched) && case.job.source == Source::Recording => (
+            "the command could not be started",
+            "Its name is misspelt, it is not on the PATH, or it lacks execute permission.",
+            "Load the module that provides it, give its full path, or use chmod +x.",
+        ),
         _ if ending.cause == Some(Cause::NotLaunched) => (
             "the job could not be started",
             "Mostly a folder or file that it needs is missing, or the site's prolog failed.",
@@ -56,7 +61,7 @@ fn check(case: &Case) -> Checked {
             .and_then(|printed| symptoms.iter().find_map(|s| output::find(printed, *s))),
         facts: case.facts(&[Figure::ExitCode, Figure::RunTime, Figure::Cpus]),
         waste: case.whole_run(),
-        other_cost: "its wait in the queue",
+        other_cost: if case.job.scheduler.is_some() { "its wait in the queue" } else { "" },
         fix: advise(advice),
         ..RULE.finding(Severity::Error, summary.into())
     }))

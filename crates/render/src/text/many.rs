@@ -37,9 +37,6 @@ pub fn write<'a>(
 ) -> io::Result<()> {
     let page = &mut Page::new(out, terminal);
     write_table(page, &report, overview)?;
-    page.blank()?;
-    write_totals(page, &count(overview.totals.jobs, "job").to_string(), &overview.totals)?;
-
     let is_notable = |group: &&Group| {
         // A few jobs with one name are hardly a pattern.
         let is_pattern = group.kind != GroupKind::Recurring || group.members.len() >= 5;
@@ -48,6 +45,10 @@ pub fn write<'a>(
     let mut groups: Vec<_> = overview.groups.iter().filter(is_notable).collect();
     let idle = |group: &Group| group.totals.waste.core_hours.unwrap_or(0.0);
     groups.sort_by(|a, b| idle(b).total_cmp(&idle(a)));
+    if groups.iter().all(|group| group.totals.jobs < overview.totals.jobs) {
+        page.blank()?;
+        write_totals(page, &count(overview.totals.jobs, "job").to_string(), &overview.totals)?;
+    }
     for group in groups.iter().take(MOST_GROUPS) {
         page.blank()?;
         write_group(page, group, &report(group.members[0]))?;
