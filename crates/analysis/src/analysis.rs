@@ -1,6 +1,8 @@
 //! A set of runs, indexed so that each can be judged beside its siblings.
 
-use foldhash::{HashMap, HashMapExt};
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 use jobgauge_model::{Evidence, Job, NotChecked, Overview, Report, Verdict};
 
 use crate::case::Case;
@@ -83,15 +85,17 @@ impl<T> Index<T> {
         family: impl Fn(&'a Job) -> Option<Family<'a>>,
         summarise: impl Fn(&[usize]) -> Option<T>,
     ) -> Self {
-        let mut families: HashMap<Family, Vec<usize>> = HashMap::new();
-        for (position, run) in runs.iter().enumerate() {
-            if let Some(family) = family(&run.job) {
-                families.entry(family).or_default().push(position);
-            }
-        }
+        // Sorting hashes is several times faster than a map of a million keys. A collision, which
+        // a report of that size meets once in ten million, would only make advice more cautious.
+        let hashed = |(position, run): (usize, &'a Evidence)| {
+            Some((FixedState::default().hash_one(family(&run.job)?), position))
+        };
+        let mut hashes: Vec<_> = runs.iter().enumerate().filter_map(hashed).collect();
+        hashes.sort_unstable();
         let mut index = Self { slots: vec![None; runs.len()], summaries: Vec::new() };
-        for members in families.values().filter(|members| members.len() > 1) {
-            let Some(summary) = summarise(members) else { continue };
+        for family in hashes.chunk_by(|a, b| a.0 == b.0).filter(|family| family.len() > 1) {
+            let members: Vec<_> = family.iter().map(|(_, position)| *position).collect();
+            let Some(summary) = summarise(&members) else { continue };
             members.iter().for_each(|run| index.slots[*run] = Some(index.summaries.len()));
             index.summaries.push(summary);
         }

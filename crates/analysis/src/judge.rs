@@ -9,8 +9,8 @@ use crate::case::{Case, Missing};
 use crate::rules::{RULES, Rule, Topic};
 
 pub fn judge(case: &Case) -> Verdict {
-    let (mut findings, mut not_checked) = (Vec::new(), Vec::new());
-    let mut explained: Vec<&str> = Vec::new();
+    let (mut findings, mut not_checked) = (Vec::new(), Vec::with_capacity(RULES.len()));
+    let mut explained: Vec<&str> = Vec::with_capacity(RULES.len());
     let unfit = case.require_judgeable().err();
     for rule in RULES {
         if explained.contains(&rule.id) || case.thresholds.disabled.iter().any(|id| id == rule.id) {

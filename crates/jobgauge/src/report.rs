@@ -121,7 +121,11 @@ pub fn main(Args { ids, from, job_output, shared, filters }: Args) -> Result<(),
             "no jobs match"
         });
     }
-    show(io::stdout().lock(), &reports, &skipped, &shared)
+    let shown = show(io::stdout().lock(), &reports, &skipped, &shared);
+    // The process is about to end, and freeing a million runs one by one would only delay that.
+    std::mem::forget(reports);
+    std::mem::forget(runs);
+    shown
 }
 
 fn with_remedy(error: GatherError) -> String {

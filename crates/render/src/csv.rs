@@ -1,11 +1,11 @@
 //! One row a run, with the field names of the JSON. An unknown value is an empty cell.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
-use jobgauge_model::{Report, Scheduler, Text};
+use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimePrinter;
+use jobgauge_model::{Bytes, Report, Scheduler, Seconds};
 
-use crate::json::{Number, Time, bytes, seconds};
 use crate::text::harmless;
 
 const HEADER: &str = "key,id,cluster,scheduler,name,user,project,partition,\
@@ -16,60 +16,113 @@ const HEADER: &str = "key,id,cluster,scheduler,name,user,project,partition,\
     waste_core_hours,waste_gpu_hours,waste_gib_hours,findings";
 
 pub fn write<'a>(out: &mut dyn Write, reports: impl Iterator<Item = Report<'a>>) -> io::Result<()> {
-    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
-    csv.write_record(HEADER.split(',')).map_err(into_io)?;
-    for Report { evidence, verdict } in reports {
+    writeln!(out, "{HEADER}")?;
+    let mut row = Row::default();
+    for report in reports {
+        row.0.clear();
+        row.fill(&report);
+        out.write_all(row.0.as_bytes())?;
+    }
+    Ok(())
+}
+
+/// Written by hand: through the `csv` crate, writing took a fifth of a whole report's time.
+#[derive(Default)]
+struct Row(String);
+
+impl Row {
+    fn fill(&mut self, Report { evidence, verdict }: &Report) {
         let (job, share, waste) = (&evidence.job, verdict.efficiency, verdict.waste);
-        let (allocated, used, key) = (&job.allocated, &job.used, job.key());
-        let [cluster, name, user, project, partition] =
-            [&job.cluster, &job.name, &job.user, &job.project, &job.partition]
-                .map(|text| text.as_deref().map(cell));
-        let scheduler = job.scheduler.map(Scheduler::id);
-        let mut findings = Text::default();
-        for finding in &verdict.findings {
-            findings.extend([if findings.is_empty() { "" } else { ";" }, finding.rule]);
-        }
-        let row = (
-            (cell(&key), cell(&job.id), cluster, scheduler, name, user, project, partition),
-            (job.state.id(), job.ending.exit_code, job.ending.signal),
-            ([job.submit, job.start, job.end].map(|at| at.map(Time)), seconds(job.elapsed)),
-            [allocated.nodes, allocated.cpus, allocated.gpus],
-            (bytes(allocated.mem), seconds(allocated.time_limit)),
-            (seconds(used.cpu), bytes(used.mem_peak), used.mem_peak.map(|_| used.mem_kind.id())),
-            (
-                [used.read, used.written].map(bytes),
-                used.major_faults,
-                used.energy_joules.map(Number),
-            ),
-            [share.cpu, share.mem, share.time, share.gpu].map(|share| share.map(Number)),
-            [waste.core_hours, waste.gpu_hours, waste.gib_hours].map(|hours| hours.map(Number)),
-            findings,
+        let (allocated, used) = (&job.allocated, &job.used);
+        let (bytes, seconds) = (|size: Bytes| size.0, |span: Seconds| span.0);
+        self.cells([Some(&*job.key()), Some(&job.id), job.cluster.as_deref()], Self::text);
+        self.cells([job.scheduler.map(Scheduler::id)], Self::word);
+        let names = [&job.name, &job.user, &job.project, &job.partition];
+        self.cells(names.map(Option::as_deref), Self::text);
+        self.cells([Some(job.state.id())], Self::word);
+        self.cells([job.ending.exit_code, job.ending.signal.map(i32::from)], Self::whole);
+        self.cells([job.submit, job.start, job.end], Self::time);
+        self.cells([job.elapsed.map(seconds)], Self::decimal);
+        self.cells([allocated.nodes, allocated.cpus, allocated.gpus], Self::whole);
+        self.cells([allocated.mem.map(bytes)], Self::whole);
+        self.cells([allocated.time_limit.map(seconds), used.cpu.map(seconds)], Self::decimal);
+        self.cells([used.mem_peak.map(bytes)], Self::whole);
+        self.cells([used.mem_peak.map(|_| used.mem_kind.id())], Self::word);
+        self.cells([used.read.map(bytes), used.written.map(bytes), used.major_faults], Self::whole);
+        self.cells(
+            [used.energy_joules, share.cpu, share.mem, share.time, share.gpu],
+            Self::decimal,
         );
-        csv.serialize(row).map_err(into_io)?;
+        self.cells([waste.core_hours, waste.gpu_hours, waste.gib_hours], Self::decimal);
+        for (position, finding) in verdict.findings.iter().enumerate() {
+            self.0.extend([if position == 0 { "" } else { ";" }, finding.rule]);
+        }
+        self.0.push('\n');
     }
-    csv.flush()
+
+    fn cells<T, const N: usize>(&mut self, values: [Option<T>; N], write: impl Fn(&mut Self, T)) {
+        for value in values {
+            if let Some(value) = value {
+                write(self, value);
+            }
+            self.0.push(',');
+        }
+    }
+
+    /// One of our own words, which need no care.
+    fn word(&mut self, word: &str) {
+        self.0.push_str(word);
+    }
+
+    fn text(&mut self, text: &str) {
+        let text = harmless(text);
+        // A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+        let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+        // In some locales, a spreadsheet splits at semicolons.
+        if text.bytes().any(|byte| matches!(byte, b',' | b';' | b'"')) {
+            self.0.extend(["\"", guard, &text.replace('"', "\"\""), "\""]);
+        } else {
+            self.0.extend([guard, &text]);
+        }
+    }
+
+    fn whole(&mut self, number: impl itoa::Integer) {
+        self.0.push_str(itoa::Buffer::new().format(number));
+    }
+
+    /// To a millionth, as in the JSON. None of these figures can be negative.
+    fn decimal(&mut self, number: f64) {
+        const MILLION: u64 = 1_000_000;
+        let millionths = (number.fract() * MILLION as f64).round() as u64;
+        self.whole((number as u64).saturating_add(millionths / MILLION));
+        if !millionths.is_multiple_of(MILLION) {
+            let mut digits = itoa::Buffer::new();
+            self.0.extend([".", digits.format(MILLION + millionths)[1..].trim_end_matches('0')]);
+        }
+    }
+
+    fn time(&mut self, at: Timestamp) {
+        const PRINTER: DateTimePrinter = DateTimePrinter::new().precision(Some(0));
+        // Writing to a string cannot fail.
+        let _ = PRINTER.print_timestamp(&at, &mut self.0);
+    }
 }
 
-/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-fn cell(text: &str) -> Cow<'_, str> {
-    match harmless(text) {
-        text if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}").into(),
-        text => text,
-    }
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Keeps the kind of an I/O error, so that a closed pipe is still seen as one.
-fn into_io(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
+    #[test]
+    fn text_stays_one_cell_and_no_formula() {
+        let mut row = Row::default();
+        row.cells(["=1+1", "\t-2", "a=b", "a,\"b\"", "x;=y\nz"].map(Some), Row::text);
+        assert_eq!(row.0, r#"'=1+1,' -2,a=b,"a,""b""","x;=y z","#);
     }
-}
 
-#[test]
-fn a_formula_stays_text() {
-    assert_eq!(
-        ["=1+1", "@SUM(A1)", "\t-2", "a=b"].map(cell),
-        ["'=1+1", "'@SUM(A1)", "' -2", "a=b"]
-    );
+    #[test]
+    fn decimals_are_rounded_to_a_millionth() {
+        let mut row = Row::default();
+        row.cells([0.0, 0.05, 1.999_999_9, 78.974, 1e-6, 3e12].map(Some), Row::decimal);
+        assert_eq!(row.0, "0,0.05,2,78.974,0.000001,3000000000000,");
+    }
 }

@@ -59,7 +59,7 @@ impl Serialize for Entry<'_> {
 
 /// To a millionth, and without `.0` where it is whole.
 #[derive(Clone, Copy)]
-pub(crate) struct Number(pub f64);
+struct Number(f64);
 
 impl Serialize for Number {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
@@ -71,7 +71,7 @@ impl Serialize for Number {
 }
 
 /// RFC 3339, in UTC.
-pub(crate) struct Time(pub Timestamp);
+struct Time(Timestamp);
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
@@ -79,11 +79,11 @@ impl Serialize for Time {
     }
 }
 
-pub(crate) fn seconds(span: Option<model::Seconds>) -> Option<Number> {
+fn seconds(span: Option<model::Seconds>) -> Option<Number> {
     span.map(|span| Number(span.0))
 }
 
-pub(crate) fn bytes(size: Option<model::Bytes>) -> Option<u64> {
+fn bytes(size: Option<model::Bytes>) -> Option<u64> {
     size.map(|size| size.0)
 }
 

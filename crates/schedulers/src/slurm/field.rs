@@ -46,7 +46,9 @@ pub fn is_placeholder(text: &str) -> bool {
         // Unset numbers, scaled past the last unit prefix that Slurm has.
         "0?", "16?",
     ];
-    is_cut(text) || WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+    // 2^64, less one or two that rounding restores, in whatever unit the column has.
+    let is_unset_number = text.starts_with("184467440737095516");
+    is_cut(text) || is_unset_number || WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// The node list of a job that never started.

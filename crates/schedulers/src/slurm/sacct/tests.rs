@@ -228,3 +228,10 @@ fn damage_never_panics() {
     survives_damage(&fixture("captured/slurm-22.05-shapes/sacct.txt"));
     survives_damage(&captured("sacct-default.txt"));
 }
+
+/// Slurm 22.05 prints this now and then for a job that ended within a second.
+#[test]
+fn an_unset_memory_request_is_unknown() {
+    let jobs = jobs("JobID|State|ReqMem\n1|FAILED|18446744073709551616.00M\n");
+    assert_eq!((jobs[0].state, jobs[0].allocated.mem), (State::Failed, None));
+}
