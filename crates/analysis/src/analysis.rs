@@ -7,8 +7,9 @@ use jobgauge_model::{Evidence, Job, NotChecked, Overview, Report, Verdict};
 
 use crate::case::Case;
 use crate::family::Family;
+use crate::lineage::Lineage;
 use crate::policy::{Policy, Settings};
-use crate::siblings::{Siblings, Sizes};
+use crate::siblings::Siblings;
 use crate::{footprint, judge, overview, roofline};
 
 /// Verdicts are made on demand and not kept, so a million of them can be streamed.
@@ -16,18 +17,18 @@ pub struct Analysis<'a> {
     runs: &'a [Evidence],
     policy: &'a Policy,
     siblings: Index<Siblings>,
-    sizes: Index<Sizes>,
+    lineages: Index<Lineage>,
 }
 
 impl<'a> Analysis<'a> {
     pub fn new(runs: &'a [Evidence], policy: &'a Policy) -> Self {
         let siblings = Index::new(runs, Family::of, |members| {
-            Some(Siblings::of(members.iter().map(|member| &runs[*member]), policy))
+            Siblings::of(members.iter().map(|member| &runs[*member]), policy)
         });
-        let sizes = Index::new(runs, Family::at_any_size, |members| {
-            Sizes::of(members.iter().map(|member| &runs[*member].job))
+        let lineages = Index::new(runs, Family::at_any_size, |members| {
+            Lineage::of(members.iter().map(|member| &runs[*member]), policy)
         });
-        Self { runs, policy, siblings, sizes }
+        Self { runs, policy, siblings, lineages }
     }
 
     pub fn report(&self, run: usize) -> Report<'a> {
@@ -42,7 +43,7 @@ impl<'a> Analysis<'a> {
             }
         };
         let mut verdict =
-            judge::judge(&Case::new(evidence, settings, siblings, self.sizes.get(run)));
+            judge::judge(&Case::new(evidence, settings, siblings, self.lineages.get(run)));
         if !evidence.timelines.is_empty() {
             add_plots(evidence, settings, &mut verdict);
         }
@@ -83,7 +84,7 @@ impl<T> Index<T> {
     fn new<'a>(
         runs: &'a [Evidence],
         family: impl Fn(&'a Job) -> Option<Family<'a>>,
-        summarise: impl Fn(&[usize]) -> Option<T>,
+        summarise: impl Fn(&[usize]) -> T,
     ) -> Self {
         // Sorting hashes is several times faster than a map of a million keys. A collision, which
         // a report of that size meets once in ten million, would only make advice more cautious.
@@ -95,9 +96,8 @@ impl<T> Index<T> {
         let mut index = Self { slots: vec![None; runs.len()], summaries: Vec::new() };
         for family in hashes.chunk_by(|a, b| a.0 == b.0).filter(|family| family.len() > 1) {
             let members: Vec<_> = family.iter().map(|(_, position)| *position).collect();
-            let Some(summary) = summarise(&members) else { continue };
             members.iter().for_each(|run| index.slots[*run] = Some(index.summaries.len()));
-            index.summaries.push(summary);
+            index.summaries.push(summarise(&members));
         }
         index
     }

@@ -5,8 +5,9 @@ use jobgauge_model::{
 };
 
 use crate::kill::{self, Kill};
+use crate::lineage::Lineage;
 use crate::policy::{Limits, Settings, Thresholds};
-use crate::siblings::{Siblings, Sizes};
+use crate::siblings::Siblings;
 
 /// Why a rule could not be checked, in the reader's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +28,7 @@ pub struct Case<'a> {
     pub limits: &'a Limits,
     /// This run and the others that should share its request.
     pub siblings: &'a Siblings,
-    pub sizes: Option<&'a Sizes>,
+    pub lineage: Option<&'a Lineage>,
     pub kill: Option<Kill>,
     site_node: &'a NodeSpec,
 }
@@ -37,7 +38,7 @@ impl<'a> Case<'a> {
         evidence: &'a Evidence,
         settings: &'a Settings,
         siblings: &'a Siblings,
-        sizes: Option<&'a Sizes>,
+        lineage: Option<&'a Lineage>,
     ) -> Self {
         Self {
             evidence,
@@ -45,7 +46,7 @@ impl<'a> Case<'a> {
             thresholds: &settings.rules,
             limits: &settings.limits,
             siblings,
-            sizes,
+            lineage,
             kill: kill::explain(evidence, settings),
             site_node: &settings.node,
         }
@@ -85,6 +86,14 @@ impl<'a> Case<'a> {
         match self.state()? {
             state if state.is_active() => Err(Missing::STILL_RUNNING),
             state => Ok(state == State::Completed),
+        }
+    }
+
+    /// Whether it and its siblings have shown all that they need, so that less can be advised.
+    pub fn has_shown_its_need(&self) -> Result<bool, Missing> {
+        match self.is_complete()? {
+            true if self.siblings.is_under_way => Err(Missing("its siblings have not finished")),
+            is_complete => Ok(is_complete),
         }
     }
 

@@ -39,7 +39,7 @@ impl<'a> Family<'a> {
     }
 }
 
-fn workflow_step(job: &Job) -> Option<(GroupKind, Text)> {
+pub fn workflow_step(job: &Job) -> Option<(GroupKind, Text)> {
     let name = job.name.as_deref().unwrap_or_default();
     let step = |kind, label: &str| (!label.is_empty()).then(|| (kind, label.into()));
     // Nextflow: `nf-PROCESS_(tag)`, or `nf-PROCESS_tag` on PBS, which allows no brackets.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jobgauge_model::{
-    Failure, Group, GroupKind, Job, Outlier, Report, Resources, Severity, State, Text,
+    Failure, Group, GroupKind, Job, Outlier, Report, Resources, Safety, Severity, State, Text,
 };
 
 use crate::family::Family;
@@ -21,6 +21,7 @@ pub struct GroupTally {
     cpu_efficiency: Vec<f64>,
     failures: BTreeMap<&'static str, Vec<Text>>,
     request: Resources,
+    safety: Option<Safety>,
 }
 
 impl GroupTally {
@@ -33,8 +34,9 @@ impl GroupTally {
             self.failures.entry(death.rule).or_default().push(report.evidence.job.id.clone());
         }
         // Each fix is already sized for all siblings, so the largest of them suits everyone.
-        for finding in verdict.problems() {
+        for finding in verdict.problems().filter(|finding| !finding.fix.request.is_empty()) {
             self.request = larger(self.request, finding.fix.request);
+            self.safety = self.safety.max(Some(finding.fix.safety));
         }
     }
 
@@ -64,6 +66,7 @@ impl GroupTally {
             failures,
             outliers,
             request: self.request,
+            safety: self.safety.unwrap_or(Safety::Safe),
             edits: Vec::new(),
             // A workflow manager reruns its own tasks.
             rerun_tasks: if kind == GroupKind::Array {

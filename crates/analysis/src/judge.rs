@@ -1,12 +1,13 @@
 //! Runs the rules over one case, and makes their findings agree with each other.
 
 use jobgauge_model::{
-    BlindSpot, Efficiency, Finding, MemBasis, NotChecked, Resources, Safety, Severity, Source,
+    BlindSpot, Efficiency, Finding, GroupKind, NotChecked, Resources, Safety, Severity, Source,
     Verdict, Waste,
 };
 
 use crate::case::{Case, Missing};
 use crate::rules::{RULES, Rule, Topic};
+use crate::{family, sizing};
 
 pub fn judge(case: &Case) -> Verdict {
     let (mut findings, mut not_checked) = (Vec::new(), Vec::with_capacity(RULES.len()));
@@ -52,27 +53,30 @@ fn temper(case: &Case, rule: &Rule, mut finding: Finding) -> Finding {
         fix.safety = Safety::Review;
         fix.advice += " Only this command was measured: allow for the rest of the job.";
     }
+    // These users never write a directive themselves.
+    match family::workflow_step(job).filter(|_| !fix.request.is_empty()) {
+        Some((GroupKind::NextflowProcess, _)) => {
+            fix.advice += " In Nextflow, set this process's cpus, memory or time.";
+        }
+        Some(_) => fix.advice += " In Snakemake, set this rule's threads, mem_mb or runtime.",
+        None => {}
+    }
     finding
 }
 
-/// Memory stated for each core depends on the number of cores. Two fixes worked out apart, for
-/// fewer cores and for less memory, would together leave too little, so both get both changes.
 fn align_memory_with_cores(case: &Case, findings: &mut [Finding]) {
-    if case.job.request.mem_basis == Some(MemBasis::Job) {
+    let fixes = || findings.iter().map(|finding| &finding.fix);
+    let Some(shape) = fixes().find(|fix| fix.request.cpus.is_some()) else { return };
+    let Some(memory) = fixes().find(|fix| fix.request.cpus.is_none() && fix.request.mem.is_some())
+    else {
         return;
-    }
-    let requests = || findings.iter().map(|finding| finding.fix.request);
-    let Some(shape) = requests().find(|request| request.cpus.is_some()) else { return };
-    let mem_alone = requests().filter(|request| request.cpus.is_none()).filter_map(|r| r.mem).max();
-    let Some(mem) = mem_alone else { return };
-    let is_per_node = case.job.request.mem_basis == Some(MemBasis::Node);
-    if is_per_node && shape.nodes.is_none() {
-        return;
-    }
-    let both = Resources { mem: Some(mem), time_limit: None, ..shape };
+    };
+    let changes = Resources { mem: memory.request.mem, ..shape.request };
+    let Some(both) = sizing::shape_with_memory(case.job, changes) else { return };
+    let (shape, safety) = (shape.request, shape.safety.max(memory.safety));
     for fix in findings.iter_mut().map(|finding| &mut finding.fix) {
         if fix.request.mem.is_some() || fix.request == shape {
-            fix.request = both.or(fix.request);
+            (fix.request, fix.safety) = (both.or(fix.request), safety);
         }
     }
 }
@@ -111,7 +115,7 @@ fn unused(case: &Case) -> Waste {
 
 #[cfg(test)]
 mod tests {
-    use jobgauge_model::{Bytes, Seconds};
+    use jobgauge_model::{Bytes, MemBasis, Seconds};
 
     use super::*;
     use crate::testing::run;
@@ -178,5 +182,20 @@ mod tests {
         let both = Resources { cpus: Some(1), mem: Some(Bytes(4 << 30)), ..Resources::default() };
         assert_eq!(run.finding("idle-cores").fix.request, both);
         assert_eq!(run.finding("memory-overrequest").fix.request, both);
+    }
+
+    #[test]
+    fn a_fix_that_takes_on_another_is_no_safer_than_it() {
+        let run = run().busy(4.0).mem("128G").peak("3G");
+        let run = run.with(|job| job.request.mem_basis = Some(MemBasis::Cpu));
+        assert_eq!(run.finding("memory-overrequest").fix.safety, Safety::Review);
+    }
+
+    #[test]
+    fn more_memory_is_only_for_the_nodes_that_stay() {
+        let run = run().nodes(2).cpus(32).mem("128G").peak("62G");
+        let request =
+            run.with(|job| job.used.nodes_launched = Some(1)).finding("idle-nodes").fix.request;
+        assert_eq!((request.nodes, request.mem), (Some(1), Some(Bytes(84 << 30))));
     }
 }

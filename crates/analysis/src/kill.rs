@@ -34,7 +34,7 @@ pub enum Limit {
 pub enum Certainty {
     /// The scheduler, the kernel or the job's output says so.
     Stated,
-    /// It was killed with its usage at a known limit.
+    /// Its usage was at a known limit, or the program complained.
     Likely,
     /// The limit is not known; the usage only looks the part.
     Guess,
@@ -63,9 +63,16 @@ pub fn explain(evidence: &Evidence, settings: &Settings) -> Option<Kill> {
         State::OutOfMemory => Some(Limit::Memory).map(kill(as_recorded)),
         State::Failed => (stated(evidence).map(kill(Certainty::Stated)))
             .or_else(|| at_a_limit(job, settings).map(kill(Certainty::Likely)))
+            .or_else(|| refused_memory(evidence).map(kill(Certainty::Likely)))
             .or_else(|| guess(job, settings).map(kill(Certainty::Guess))),
         _ => None,
     }
+}
+
+/// Also counts a step that ran out of memory in a job that went on.
+pub fn limit_hit(evidence: &Evidence, settings: &Settings) -> Option<Limit> {
+    let of_step = (evidence.job.ending.cause == Some(Cause::OomKill)).then_some(Limit::Memory);
+    explain(evidence, settings).map(|kill| kill.limit).or(of_step)
 }
 
 /// Turns a bare kill into `timeout` or `out-of-memory`, where the evidence is more than a guess.
@@ -105,8 +112,12 @@ fn stated(evidence: &Evidence) -> Option<Limit> {
         Some(Cause::TooManyCores) => Some(Limit::Cores),
         Some(Cause::NotLaunched) => None,
         Some(Cause::SomeLimit) | None => (printed(Symptom::TimeLimit).map(|_| Limit::Time))
-            .or_else(|| printed(Symptom::OutOfMemory).map(|_| Limit::Memory)),
+            .or_else(|| printed(Symptom::KilledForMemory).map(|_| Limit::Memory)),
     }
+}
+
+fn refused_memory(evidence: &Evidence) -> Option<Limit> {
+    output::cause(&evidence.output.as_ref()?.tail, &[Symptom::RefusedMemory]).map(|_| Limit::Memory)
 }
 
 fn at_a_limit(job: &Job, settings: &Settings) -> Option<Limit> {

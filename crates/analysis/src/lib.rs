@@ -7,6 +7,7 @@ mod footprint;
 mod group;
 mod judge;
 mod kill;
+mod lineage;
 mod output;
 mod overview;
 mod policy;

@@ -5,7 +5,11 @@ const LONGEST_QUOTE: usize = 300;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Symptom {
     TimeLimit,
-    OutOfMemory,
+    /// The scheduler's or the kernel's word.
+    KilledForMemory,
+    /// The program's word.
+    RefusedMemory,
+    JavaHeapFull,
     DiskFull,
     Segfault,
     NotFound,
@@ -24,19 +28,22 @@ impl Symptom {
     fn phrases(self) -> &'static [&'static str] {
         match self {
             Self::TimeLimit => &["due to time limit", "job killed: walltime"],
-            Self::OutOfMemory => &[
+            Self::KilledForMemory => &[
                 "oom-kill event",
                 "oom_kill event",
                 "exceeded job memory limit",
                 "exceeded memory limit",
                 "job killed: mem",
                 "job killed: vmem",
+            ],
+            Self::RefusedMemory => &[
                 "cannot allocate memory",
                 "cannot allocate vector of size",
                 "std::bad_alloc",
                 "memoryerror",
                 "memory allocation of",
             ],
+            Self::JavaHeapFull => &["java.lang.outofmemoryerror"],
             Self::DiskFull => &["no space left on device", "disk quota exceeded"],
             Self::Segfault => &["segmentation fault", "sigsegv"],
             Self::NotFound => &[": not found", "command not found", "bad interpreter", "execve()"],
@@ -46,6 +53,8 @@ impl Symptom {
                 "cuda_error_out_of_memory",
                 "cudaerrormemoryallocation",
                 "hip out of memory",
+                "torch.outofmemoryerror",
+                "resource_exhausted",
                 "oom when allocating tensor",
                 "cupy.cuda.memory.outofmemoryerror",
             ],
@@ -60,7 +69,9 @@ impl Symptom {
             Self::MissingLibrary => &["error while loading shared libraries", "version `glibc"],
             Self::MissingFile => &["no such file or directory"],
             Self::PermissionDenied => &["permission denied"],
-            Self::Licence => &["license checkout failed", "license manager error", "flexlm"],
+            Self::Licence => {
+                &["license checkout failed", "license manager error", "licensing error"]
+            }
             Self::AnyError => &["error", "fatal", "exception", "cannot", "failed", "abort"],
         }
     }
@@ -68,11 +79,10 @@ impl Symptom {
     fn shows_in(self, lower_case_line: &str) -> bool {
         let holds = |symptom: Self| symptom.phrases().iter().any(|p| lower_case_line.contains(p));
         match self {
-            // A full GPU or Java heap is not mended by requesting more memory.
-            Self::OutOfMemory => {
-                holds(self)
-                    && !holds(Self::GpuOutOfMemory)
-                    && !lower_case_line.contains("java.lang")
+            // These are not mended by requesting more memory.
+            Self::RefusedMemory => {
+                let is_other = holds(Self::GpuOutOfMemory) || holds(Self::JavaHeapFull);
+                holds(self) && !is_other && !lower_case_line.contains("static tls")
             }
             // The launcher's report of an exit code says nothing new.
             Self::AnyError => holds(self) && !lower_case_line.contains("exited with exit code"),
@@ -84,6 +94,27 @@ impl Symptom {
 /// The last line that shows the symptom.
 pub fn find(output: &str, symptom: Symptom) -> Option<String> {
     output.lines().rev().find(|line| symptom.shows_in(&line.to_ascii_lowercase())).map(quote)
+}
+
+/// Which of these a program died of: the last that it printed, and the first listed if a line
+/// shows several. What it only warned of, or printed before another fatal error, it survived.
+pub fn cause(output: &str, symptoms: &[Symptom]) -> Option<(Symptom, String)> {
+    for line in output.lines().rev() {
+        let lower = line.to_ascii_lowercase();
+        let is_warning = lower.contains("warning") || line.contains(": W ");
+        if let Some(symptom) = symptoms.iter().find(|s| !is_warning && s.shows_in(&lower)) {
+            return Some((*symptom, quote(line)));
+        }
+        if is_python_exception(line) {
+            break;
+        }
+    }
+    None
+}
+
+/// The last line of a traceback, such as `ValueError: bad shape`.
+fn is_python_exception(line: &str) -> bool {
+    line.split_once(':').is_some_and(|(name, _)| name.ends_with("Error") && !name.contains(' '))
 }
 
 pub fn last_line(output: &str) -> Option<String> {
@@ -106,7 +137,7 @@ mod tests {
     #[test]
     fn a_full_gpu_is_not_a_full_node() {
         let output = "torch.cuda.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB";
-        assert_eq!(find(output, Symptom::OutOfMemory), None);
+        assert_eq!(find(output, Symptom::RefusedMemory), None);
         assert_eq!(find(output, Symptom::GpuOutOfMemory).as_deref(), Some(output));
     }
 

@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use jobgauge_model::{Finding, Overview, Report, Saving, Totals, Waste};
 
-use crate::Analysis;
 use crate::family::Family;
 use crate::group::GroupTally;
+use crate::{Analysis, sizing};
 
 const MOST_SAVINGS: usize = 5;
 
@@ -38,7 +38,13 @@ pub fn of(analysis: &Analysis, chosen: &[usize]) -> Overview {
         let findings = analysis.report(chosen[example]).verdict.findings;
         let Finding { summary, fix, .. } = findings.into_iter().find(|f| f.rule == rule)?;
         let group = groups.iter().position(|group| group.members.binary_search(&example).is_ok());
-        let (advice, request, edits) = (fix.advice.into(), fix.request, fix.edits);
+        // One member's fix for cores and another's for memory must agree too.
+        let is_of_size = fix.request.cpus.is_some() || fix.request.mem.is_some();
+        let of_group = group.filter(|_| is_of_size).map(|group| groups[group].request);
+        let both = of_group.filter(|changes| changes.nodes.is_none());
+        let both = both.and_then(|changes| sizing::shape_with_memory(job(example), changes));
+        let request = both.unwrap_or_default().or(fix.request);
+        let (advice, edits) = (fix.advice.into(), fix.edits);
         Some(Saving { rule, example, group, jobs, waste, summary, advice, request, edits })
     };
     // The same advice for one program at five sizes would crowd out the other four.
@@ -132,7 +138,9 @@ impl WeightedMean {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{Run, overview, run};
+    use jobgauge_model::{MemBasis, Resources, State};
+
+    use crate::testing::{Run, overview, run, size};
 
     #[test]
     fn efficiency_is_weighted_and_leaves_out_the_unmeasured() {
@@ -150,5 +158,15 @@ mod tests {
         let ranked: Vec<_> =
             savings.iter().map(|s| (s.jobs, s.group, s.waste.core_hours)).collect();
         assert_eq!(ranked, [(10, Some(0), Some(280.0)), (1, None, Some(124.0))]);
+    }
+
+    #[test]
+    fn the_savings_of_one_group_can_all_be_applied() {
+        let per_cpu = run().mem("32G").with(|job| job.request.mem_basis = Some(MemBasis::Cpu));
+        let serial = per_cpu.clone().busy(1.0).peak("8G");
+        let died = per_cpu.state(State::OutOfMemory).busy(1.0).peak("8G");
+        let savings = overview([serial.task(1), died.task(2)]).savings;
+        let both = Resources { cpus: Some(2), mem: size("64G"), ..Resources::default() };
+        assert_eq!(savings.iter().map(|saving| saving.request).collect::<Vec<_>>(), [both; 2]);
     }
 }

@@ -1,8 +1,6 @@
 //! What a family of runs needed, worked out once so that judging stays linear.
 
-use std::collections::BTreeMap;
-
-use jobgauge_model::{Bytes, Cause, Evidence, Job, Seconds, State};
+use jobgauge_model::{Bytes, Evidence, Job, Seconds, State};
 
 use crate::kill::{self, Limit};
 use crate::policy::Policy;
@@ -15,8 +13,12 @@ pub struct Siblings {
     pub longest: Seconds,
     pub mem_peak: Bytes,
     pub busy_cores: f64,
+    /// The number of GPUs times their use.
+    pub busy_gpus: f64,
     pub hit_time_limit: bool,
     pub hit_mem_limit: bool,
+    /// Those that have completed may be only the quick and small ones.
+    pub is_under_way: bool,
     /// Run times of those that completed, in seconds.
     pub completed: Sample,
     /// The most short runs that started within one day.
@@ -24,19 +26,19 @@ pub struct Siblings {
 }
 
 impl Siblings {
-    pub fn of<'a>(runs: impl Iterator<Item = &'a Evidence>, policy: &Policy) -> Self {
+    pub fn of<'a>(runs: impl Iterator<Item = &'a Evidence> + Clone, policy: &Policy) -> Self {
         let mut siblings = Self::default();
         let (mut completed, mut short_starts) = (Vec::new(), Vec::new());
-        for run in runs.filter(|run| run.job.has_run()) {
+        for run in runs.clone().filter(|run| run.job.has_run()) {
             let (job, settings) = (&run.job, policy.settings(&run.job));
-            let limit = kill::explain(run, settings).map(|kill| kill.limit);
+            let gpus = f64::from(job.allocated.gpus.unwrap_or(0));
             siblings.runs += 1;
             siblings.longest = siblings.longest.max(job.elapsed.unwrap_or_default());
             siblings.mem_peak = siblings.mem_peak.max(job.used.mem_peak.unwrap_or_default());
-            siblings.busy_cores = siblings.busy_cores.max(job.busy_cores().unwrap_or(0.0));
+            siblings.busy_gpus = siblings.busy_gpus.max(job.used.gpu_busy.unwrap_or(0.0) * gpus);
+            let limit = kill::limit_hit(run, settings);
             siblings.hit_time_limit |= limit == Some(Limit::Time);
-            siblings.hit_mem_limit |=
-                limit == Some(Limit::Memory) || job.ending.cause == Some(Cause::OomKill);
+            siblings.hit_mem_limit |= limit == Some(Limit::Memory);
             if let Some(elapsed) = job.elapsed.filter(|_| job.state == State::Completed) {
                 completed.push(elapsed.0);
                 if elapsed < settings.rules.short_job {
@@ -44,9 +46,37 @@ impl Siblings {
                 }
             }
         }
-        let (completed, short_in_a_day) = (Sample::new(completed), most_in_a_day(short_starts));
-        Self { completed, short_in_a_day, ..siblings }
+        let jobs = runs.map(|run| &run.job);
+        // The average of a run that died at once says nothing about the program.
+        let is_telling = |job: &&Job| {
+            job.state == State::Completed || job.elapsed >= Some(siblings.longest * 0.1)
+        };
+        let completed = Sample::new(completed);
+        Self {
+            busy_cores: jobs
+                .clone()
+                .filter(is_telling)
+                .filter_map(Job::busy_cores)
+                .fold(0.0, f64::max),
+            is_under_way: is_under_way(jobs, &completed),
+            completed,
+            short_in_a_day: most_in_a_day(short_starts),
+            ..siblings
+        }
     }
+}
+
+fn is_under_way<'a>(jobs: impl Iterator<Item = &'a Job>, completed: &Sample) -> bool {
+    let longest = completed.quantile(1.0).map(Seconds);
+    let mut tasks_to_come = 0;
+    for job in jobs.filter(|job| job.state.is_active()) {
+        let stands_for_many = job.array.is_some_and(|task| task.index.is_none());
+        if job.elapsed > longest || stands_for_many {
+            return true;
+        }
+        tasks_to_come += usize::from(job.array.is_some());
+    }
+    tasks_to_come * 10 > completed.count()
 }
 
 fn most_in_a_day(mut starts: Vec<i64>) -> u32 {
@@ -55,29 +85,4 @@ fn most_in_a_day(mut starts: Vec<i64>) -> u32 {
         starts[first..].partition_point(|later| later - start < Seconds::DAY.0 as i64) as u32
     };
     starts.iter().enumerate().map(within_a_day).max().unwrap_or(0)
-}
-
-/// Run times of one job at several sizes, the smallest first.
-#[derive(Clone, Debug)]
-pub struct Sizes(pub Vec<Size>);
-
-#[derive(Clone, Debug)]
-pub struct Size {
-    pub cpus: u32,
-    pub nodes: Option<u32>,
-    pub elapsed: Sample,
-}
-
-impl Sizes {
-    /// `None` unless runs completed at two sizes or more.
-    pub fn of<'a>(jobs: impl Iterator<Item = &'a Job>) -> Option<Self> {
-        let mut by_cpus = BTreeMap::new();
-        for job in jobs.filter(|job| job.state == State::Completed) {
-            if let Some((cpus @ 1.., elapsed)) = job.allocated.cpus.zip(job.elapsed) {
-                by_cpus.entry(cpus).or_insert((job.allocated.nodes, Vec::new())).1.push(elapsed.0);
-            }
-        }
-        let size = |(cpus, (nodes, times))| Size { cpus, nodes, elapsed: Sample::new(times) };
-        (by_cpus.len() > 1).then(|| Self(by_cpus.into_iter().map(size).collect()))
-    }
 }

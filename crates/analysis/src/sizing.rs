@@ -1,6 +1,6 @@
 //! How much to request: what was needed, plus headroom, rounded up to what a person would write.
 
-use jobgauge_model::{Bytes, MemBasis, Seconds};
+use jobgauge_model::{Bytes, Job, MemBasis, Resources, Seconds};
 
 use crate::case::Case;
 
@@ -18,7 +18,9 @@ pub fn memory_needed(case: &Case) -> Bytes {
     // Limits hold for each node, and the first rank often has far more than its share.
     let allowance = if fullest.is_none() && nodes > 1 { 2.0 } else { 1.0 };
     let peak = (case.siblings.mem_peak * allowance).max(fullest.unwrap_or_default());
-    round_memory(peak * case.thresholds.memory_headroom, nodes)
+    let hit = case.lineage.and_then(|runs| runs.mem_limit_hit_below(case.job.allocated.mem?));
+    let raised = hit.unwrap_or_default() * RAISE;
+    round_memory((peak * case.thresholds.memory_headroom).max(raised), nodes)
 }
 
 /// The memory to state when the job gets only `cpus`, if fewer cores would leave it too little.
@@ -31,15 +33,31 @@ pub fn memory_with_fewer(case: &Case, cpus: u32) -> Option<Bytes> {
     let (requested, cpus_now) = (job.allocated.mem?, job.allocated.cpus?);
     let is_need_known = job.used.mem_peak.is_some()
         && !job.used.mem_peak_is_floor
-        && case.is_complete() == Ok(true)
+        && case.has_shown_its_need() == Ok(true)
         && !case.siblings.hit_mem_limit;
     let needed = if is_need_known { memory_needed(case).min(requested) } else { requested };
     (requested * (f64::from(cpus) / f64::from(cpus_now)) < needed).then_some(needed)
 }
 
+/// Memory stated for each core or node depends on their number. Two changes worked out apart, to
+/// the cores and to the memory, would together give the wrong total. If `changes` are such, this
+/// is what both have to say.
+pub fn shape_with_memory(job: &Job, changes: Resources) -> Option<Resources> {
+    let (mem, _) = changes.mem.zip(changes.cpus)?;
+    let mem = match (job.request.mem_basis, changes.nodes.zip(job.allocated.nodes)) {
+        (Some(MemBasis::Job), _) | (Some(MemBasis::Node), None) => return None,
+        (_, Some((nodes, nodes_now))) => mem.share(nodes_now).times(nodes),
+        (_, None) => mem,
+    };
+    Some(Resources { mem: Some(mem), time_limit: None, gpus: None, ..changes })
+}
+
 /// A time limit that every sibling would have met.
 pub fn time_needed(case: &Case) -> Seconds {
-    round_time(case.siblings.longest * case.thresholds.time_headroom).max(LEAST_TIME)
+    let hit =
+        case.lineage.and_then(|runs| runs.time_limit_hit_below(case.job.allocated.time_limit?));
+    let raised = hit.unwrap_or_default() * RAISE;
+    round_time((case.siblings.longest * case.thresholds.time_headroom).max(raised)).max(LEAST_TIME)
 }
 
 pub fn round_memory(total: Bytes, nodes: u32) -> Bytes {

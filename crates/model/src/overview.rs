@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Edit, Resources, State, Text, Waste};
+use crate::{Edit, Resources, Safety, State, Text, Waste};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overview {
@@ -41,8 +41,10 @@ pub struct Group {
     /// The commonest cause first.
     pub failures: Vec<Failure>,
     pub outliers: Vec<Outlier>,
-    /// One request that is safe for every member: only what changes.
+    /// One request that suits every member: only what changes.
     pub request: Resources,
+    /// That of the least safe fix in `request`.
+    pub safety: Safety,
     pub edits: Vec<Edit>,
     /// The array tasks whose last run did not complete, ascending.
     pub rerun_tasks: Vec<u32>,

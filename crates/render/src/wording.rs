@@ -184,6 +184,8 @@ pub fn all_clear(report: &Report) -> &'static str {
     match job.state {
         State::Pending => "Nothing to judge until it runs.",
         _ if !is_measured => "Nothing found, but the record does not say what it used.",
+        _ if !report.verdict.findings.is_empty() => "No errors or warnings.",
+        _ if job.used.cpu.is_none() => "Nothing found, but its CPU use is not known.",
         State::Running | State::Suspended => "No problems found so far.",
         _ => "No problems found.",
     }

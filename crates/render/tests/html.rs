@@ -78,6 +78,7 @@ fn verdict(text: &str, core_hours: f64) -> Verdict {
 
 fn overview(text: &str) -> Overview {
     let group = Group {
+        safety: jobgauge_model::Safety::Safe,
         kind: GroupKind::Recurring,
         label: text.into(),
         members: vec![0, 1],

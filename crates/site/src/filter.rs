@@ -49,8 +49,25 @@ pub(crate) fn is_named_by(job: &Job, id: &str) -> bool {
     let number = bare.parse().ok();
     job.id == id
         || job.id == bare
+        || is_waiting_task_of(job, id)
         || job.id.strip_prefix(bare).is_some_and(|rest| rest.starts_with('+'))
         || (number.is_some() && [job.raw_id, job.array.map(|task| task.parent)].contains(&number))
+}
+
+/// Whether a row for several waiting tasks, such as `40_[9-5000%8]`, stands for task `id`.
+fn is_waiting_task_of(job: &Job, id: &str) -> bool {
+    let holds = || {
+        let (parent, index) = id.trim_end_matches(']').split_once(['_', '.', '['])?;
+        let (index, list) = (index.parse::<u32>().ok()?, job.id.strip_prefix(parent)?);
+        let list = list.strip_prefix(['_', '.', '['])?.trim_matches(['[', ']']);
+        let mut ranges = list.split(',').filter_map(|range| {
+            let range = range.split([':', '%']).next()?;
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            Some(first.parse().ok()?..=last.parse().ok()?)
+        });
+        Some(ranges.any(|range| range.contains(&index)))
+    };
+    job.array.is_some_and(|task| task.index.is_none()) && holds() == Some(true)
 }
 
 fn glob(pattern: &str, text: &str) -> bool {
@@ -123,5 +140,15 @@ mod tests {
         assert_eq!(read("yesterday").unwrap(), "2026-03-06T23:00:00Z");
         assert_eq!(read("7d").unwrap(), "2026-03-01T12:00:00Z");
         assert!(read("01/03/2026").is_err() && read("2026").is_err());
+    }
+
+    #[test]
+    fn a_waiting_task_is_found_in_its_range() {
+        let array = Some(ArrayTask { parent: 40, index: None });
+        let job = Job { id: "40_[3,9-5000%8]".into(), array, ..Job::default() };
+        assert_eq!(
+            ["40_3", "40_10", "40_4", "4_10"].map(|id| is_named_by(&job, id)),
+            [true, true, false, false]
+        );
     }
 }

@@ -25,7 +25,12 @@ that ran out of memory. Otherwise it lists the causes that fit the record.",
 };
 
 /// The most specific first: the symptom, why, and what to do.
-const KNOWN: [(Symptom, &str, &str); 8] = [
+const KNOWN: [(Symptom, &str, &str); 9] = [
+    (
+        Symptom::JavaHeapFull,
+        "Java ran out of heap, which it limits by itself.",
+        "Raise -Xmx, and keep the job's memory a quarter above it.",
+    ),
     (
         Symptom::GpuOutOfMemory,
         "The GPU ran out of memory. Requesting more main memory does not help.",
@@ -64,8 +69,7 @@ const KNOWN: [(Symptom, &str, &str); 8] = [
     (
         Symptom::MissingFile,
         "A file or folder was not found.",
-        "Check the path. PBS and Grid Engine start a job in your home folder, not where it was \
-         submitted.",
+        "Check the path, and the folder that the job starts in.",
     ),
 ];
 
@@ -80,8 +84,12 @@ fn check(case: &Case) -> Checked {
         _ => "ended with an error".into(),
     };
     let printed = case.output().unwrap_or_default();
-    let known = KNOWN.iter().find_map(|(symptom, why, advice)| {
-        Some((output::find(printed, *symptom)?, Cow::from(*why), *advice))
+    // A module that did not load is the cause of whatever is missing afterwards.
+    let module = output::find(printed, Symptom::MissingModule).map(|l| (Symptom::MissingModule, l));
+    let cause = output::cause(printed, &KNOWN.map(|(symptom, ..)| symptom));
+    let known = cause.map(|cause| module.unwrap_or(cause)).and_then(|(found, line)| {
+        let (_, why, advice) = KNOWN.iter().find(|(symptom, ..)| *symptom == found)?;
+        Some((line, Cow::from(*why), *advice))
     });
     let (quote, why, advice) = match known {
         Some((line, why, advice)) => (Some(line), why, advice),
@@ -171,5 +179,23 @@ mod tests {
     #[test]
     fn a_job_that_died_early_is_not_told_to_ask_for_less() {
         assert_eq!(run().exit(1).ran("10m").limit("2d").busy(0.5).peak("1G").rules(), [RULE.id]);
+    }
+
+    #[test]
+    fn what_the_program_survived_is_not_the_cause() {
+        for (printed, why) in [
+            (
+                "hugepages: Cannot allocate memory\nFileNotFoundError: No such file or directory",
+                "file",
+            ),
+            ("ImportError: libgomp.so: cannot allocate memory in static TLS block", "package"),
+            ("dlerror: libcudart.so: No such file or directory\nValueError: bad shape", "reported"),
+            ("Checking out FlexLM license... OK\nerror in line 3", "reported"),
+            ("torch.OutOfMemoryError: Allocation on device", "GPU"),
+            ("java.lang.OutOfMemoryError: Java heap space", "Java"),
+        ] {
+            let finding = run().exit(1).printed(printed).finding(RULE.id);
+            assert!(finding.why.contains(why), "{printed}: {}", finding.why);
+        }
     }
 }

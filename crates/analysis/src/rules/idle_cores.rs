@@ -1,5 +1,6 @@
 use jobgauge_model::{
-    Bytes, Finding, Fix, MemBasis, Metric, Resources, Scope, Severity, Waste, count, decimal,
+    Bytes, Finding, Fix, MemBasis, Metric, Resources, Scheduler, Scope, Severity, Waste, count,
+    decimal,
 };
 
 use super::{Checked, Rule, Topic, advise, change};
@@ -63,7 +64,10 @@ fn cores_that_come_along(case: &Case) -> f64 {
     let was_given_more = job.request.cpus.is_some_and(|asked| Some(asked) < case.cores().ok());
     let per_core = case.node(|node| Some(node.memory?.share(node.cores?))).or_else(|| {
         let as_allocated = job.allocated.mem.zip(case.cores().ok()).map(|(mem, n)| mem.share(n));
-        let is_tied_to_cores = job.request.mem_basis == Some(MemBasis::Cpu);
+        // Where nobody requests memory, a job takes more cores to get more of it.
+        let is_unrequested = job.allocated.mem.is_none()
+            && matches!(job.scheduler, Some(Scheduler::Pbs | Scheduler::GridEngine));
+        let is_tied_to_cores = job.request.mem_basis == Some(MemBasis::Cpu) || is_unrequested;
         as_allocated
             .filter(|_| was_given_more)
             .or(is_tied_to_cores.then_some(USUAL_MEMORY_PER_CORE))
@@ -91,18 +95,18 @@ fn why(case: &Case, busy: f64, cpus: u32) -> &'static str {
 }
 
 fn fewer_cores(case: &Case, cores: u32) -> Result<Fix, Missing> {
-    let (job, nodes, cpus) = (case.job, case.nodes(), case.cpus()?);
+    let (job, cpus) = (case.job, case.cpus()?);
     if cores == 1 {
         return Ok(advise("Find out what it waits for; input on a local disk often helps."));
     }
     let at_its_busiest = busiest_stretch(case);
     let busiest = case.siblings.busy_cores.max(at_its_busiest.unwrap_or(0.0));
     let threads = (busiest * HEADROOM).round().max(1.0);
-    let per_node = (threads.max(cores_that_come_along(case)) / f64::from(nodes)).ceil() as u32;
-    let wanted = per_node.saturating_mul(nodes);
+    let (along, step) = (cores_that_come_along(case), cores_at_a_time(case, cores));
+    let wanted = ((threads.max(along) / f64::from(step)).ceil() as u32).saturating_mul(step);
     if wanted >= cores {
         return Ok(advise(match at_its_busiest {
-            _ if wanted == nodes => "Find out what it waits for, or run it on fewer nodes.",
+            _ if wanted == step => "Start it so that it uses them all, or ask for a smaller shape.",
             Some(busy) if busy >= case.siblings.busy_cores => {
                 "It needs its cores only part of the time: run the other part as a smaller job."
             }
@@ -116,16 +120,28 @@ fn fewer_cores(case: &Case, cores: u32) -> Result<Fix, Missing> {
         ));
     }
     // An average hides a short parallel phase, and an MPI program needs all its ranks.
-    let is_safe = case.is_complete() == Ok(true)
+    let is_safe = case.has_shown_its_need() == Ok(true)
         && job.request.tasks <= Some(1)
         && (at_its_busiest.is_some() || (0.9..1.1).contains(&busiest));
+    let what_for =
+        if along > threads { " (its share for the memory or GPUs it needs)" } else { "" };
     let wanted_cpus = wanted.saturating_mul(cpus / cores);
     let mem = sizing::memory_with_fewer(case, wanted_cpus);
     Ok(change(
         Resources { cpus: Some(wanted_cpus), mem, ..Resources::default() },
         is_safe,
-        format!("Request {}, or tell the program to use {cores}.", count(wanted_cpus, "core")),
+        format!(
+            "Request {}{what_for}, or tell the program to use {cores}.",
+            count(wanted_cpus, "core")
+        ),
     ))
+}
+
+/// Each node gets as many, and a parallel environment such as `mpi_16_per_node` fixes how many.
+fn cores_at_a_time(case: &Case, cores: u32) -> u32 {
+    let name = case.job.request.parallel_env.as_deref().unwrap_or_default();
+    let mut numbers = name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok());
+    numbers.find(|slots| cores.is_multiple_of(*slots)).unwrap_or(case.nodes())
 }
 
 /// The busy cores that nine steps in ten stay under, summed over the nodes.
@@ -194,5 +210,26 @@ mod tests {
     #[test]
     fn quiet_when_slurm_lost_the_cpu_time_of_a_killed_job() {
         run().busy(0.001).state(State::Cancelled).assert_quiet(RULE.id);
+    }
+
+    #[test]
+    fn quiet_for_slots_that_stand_in_for_a_memory_request() {
+        let run = run().on(Scheduler::GridEngine).busy(1.0).peak("190G");
+        run.with(|job| job.allocated.mem = None).assert_quiet(RULE.id);
+    }
+
+    #[test]
+    fn advice_fits_the_parallel_environment() {
+        let run = run()
+            .cpus(64)
+            .busy(4.0)
+            .with(|job| job.request.parallel_env = Some("mpi_16_tasks_per_node".into()));
+        assert_eq!(run.finding(RULE.id).fix.request.cpus, Some(16));
+    }
+
+    #[test]
+    fn a_sibling_that_died_at_once_has_no_say() {
+        let run = run().busy(1.0).siblings(1, |sibling| sibling.exit(1).ran("5s").busy(15.0));
+        assert_eq!(run.finding(RULE.id).fix.request.cpus, Some(1));
     }
 }

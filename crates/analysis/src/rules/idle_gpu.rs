@@ -1,6 +1,6 @@
 use jobgauge_model::{Fact, Finding, Resources, Severity, Unit, Waste, count};
 
-use super::{Checked, Rule, Topic, change};
+use super::{Checked, Rule, Topic, advise, change};
 use crate::case::{Case, Figure, Missing};
 
 pub const RULE: Rule = Rule {
@@ -74,7 +74,10 @@ fn check(case: &Case) -> Checked {
             gpu_hours: Some(f64::from(idle) * case.elapsed()?.hours()),
             ..Waste::default()
         },
-        fix: change(Resources { gpus: Some(used), ..Resources::default() }, false, advice),
+        fix: match case.siblings.busy_gpus > f64::from(used) + NEVER_USED * f64::from(gpus) {
+            true => advise("Other runs of this job used their GPUs: find out what differed here."),
+            false => change(Resources { gpus: Some(used), ..Resources::default() }, false, advice),
+        },
         ..RULE.finding(Severity::Warning, summary)
     }))
 }
@@ -118,5 +121,11 @@ mod tests {
     #[test]
     fn unmeasured_is_not_idle() {
         assert!(run().gpus(1).verdict().not_checked.iter().any(|entry| entry.rule == RULE.id));
+    }
+
+    #[test]
+    fn keeps_the_gpus_that_a_sibling_used() {
+        let run = unused().siblings(1, |sibling| sibling.with(|job| job.used.gpu_busy = Some(0.9)));
+        assert!(run.finding(RULE.id).fix.request.is_empty());
     }
 }

@@ -29,7 +29,7 @@ const LEAST_EXCESS: Bytes = Bytes(1536 << 20);
 
 fn check(case: &Case) -> Checked {
     let (job, request, peak) = (case.job, case.mem_request()?, case.mem_peak()?);
-    if !case.is_complete()? || case.siblings.hit_mem_limit {
+    if !case.has_shown_its_need()? || case.siblings.hit_mem_limit {
         return Ok(None);
     }
     if job.request.mem_limit == MemLimit::Virtual && job.used.mem_kind != MemKind::Virtual {
@@ -49,6 +49,19 @@ fn check(case: &Case) -> Checked {
         return Ok(None);
     }
     let is_spread_known = case.nodes() == 1 || job.fullest_node().is_some();
+    // The whole peak may be one process's, and sites differ on whether `mem_free` is for each slot.
+    let fits_one_share = needed.times(job.allocated.cpus.unwrap_or(1)) < request;
+    let (severity, caveat) = match (job.request.mem_resource, job.request.mem_limit) {
+        _ if job.allocated.cpus <= Some(1) => (Severity::Warning, ""),
+        (Some("pmem" | "pvmem"), _) => {
+            (Severity::Warning, " This limit is for each process: keep it above the largest.")
+        }
+        (_, MemLimit::Advisory) => (
+            if fits_one_share { Severity::Warning } else { Severity::Note },
+            " This assumes that your site counts the request for each slot.",
+        ),
+        _ => (Severity::Warning, ""),
+    };
     let of_siblings = (highest > peak).then_some(highest.0 as f64);
     let basis = if of_siblings.is_some() { "the highest peak of its siblings" } else { "its peak" };
     Ok(Some(Finding {
@@ -61,10 +74,10 @@ fn check(case: &Case) -> Checked {
         waste: Waste { gib_hours: case.unused_gib_hours().ok(), ..Waste::default() },
         fix: change(
             Resources { mem: Some(needed), ..Resources::default() },
-            is_spread_known,
-            format!("Request {needed}, which leaves headroom above {basis}."),
+            is_spread_known && caveat.is_empty(),
+            format!("Request {needed}, which leaves headroom above {basis}.{caveat}"),
         ),
-        ..RULE.finding(Severity::Warning, format!("used {peak} of the {request} it requested"))
+        ..RULE.finding(severity, format!("used {peak} of the {request} it requested"))
     }))
 }
 
@@ -135,5 +148,26 @@ mod tests {
             .peak("1G")
             .site(|site| site.limits.default_mem_per_cpu = size("4G"))
             .assert_quiet(RULE.id);
+    }
+
+    #[test]
+    fn stays_above_a_limit_that_an_earlier_run_hit() {
+        let rerun =
+            run().mem("128G").peak("12G").siblings(1, |s| s.mem("32G").state(State::OutOfMemory));
+        assert_eq!(rerun.finding(RULE.id).fix.request.mem, size("64G"));
+    }
+
+    #[test]
+    fn waits_for_the_rest_of_its_array() {
+        let first = run().peak("1G").task(1).siblings(5, |s| s.task(2).state(State::Pending));
+        first.assert_quiet(RULE.id);
+    }
+
+    #[test]
+    fn is_careful_where_the_request_may_mean_something_else() {
+        let per_process = run().peak("5G").with(|job| job.request.mem_resource = Some("pmem"));
+        assert_eq!(per_process.finding(RULE.id).fix.safety, Safety::Review);
+        let advisory = run().peak("5G").with(|job| job.request.mem_limit = MemLimit::Advisory);
+        assert_eq!(advisory.finding(RULE.id).severity, Severity::Note);
     }
 }

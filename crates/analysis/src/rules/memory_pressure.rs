@@ -58,11 +58,14 @@ fn check(case: &Case) -> Checked {
         ),
         None => return Ok(None),
     };
-    let may_be_cache = !is_measured && job.used.mem_kind == MemKind::Resident;
+    let why = match share {
+        Some(1.2..) => "Nothing stopped it this time, but it took memory from other jobs.",
+        _ if is_measured || job.used.mem_kind != MemKind::Resident => "",
+        _ => "Some of that may be file cache, which is harmless.",
+    };
     let swap = job.used.swap_peak.and_then(Bytes::nonzero);
     Ok(Some(Finding {
-        why: if may_be_cache { "Some of that may be file cache, which is harmless." } else { "" }
-            .into(),
+        why: why.into(),
         facts: case.facts(&[
             Figure::MemPeak,
             Figure::MemRequest,

@@ -48,12 +48,15 @@ fn check(case: &Case) -> Checked {
         (None, Some(peak)) => format!("{hedge}{what}, at about {peak}"),
         (None, None) => format!("{hedge}{what}"),
     };
+    let printed = |symptom| case.output().and_then(|printed| output::find(printed, symptom));
+    let complaint = printed(Symptom::RefusedMemory);
     let why = match certainty {
         _ if kill.is_none() => "The job went on without that step, so check its results.",
         Certainty::Stated if job.mem_share().is_some_and(|share| share < 0.9) => {
             "The recorded peak is lower because memory is only sampled, or one node was fuller."
         }
         Certainty::Stated => "It needed more than it was allowed; how much more is not known.",
+        Certainty::Likely if complaint.is_some() => "It asked for more memory and was refused.",
         Certainty::Likely => "The record shows only a kill, but its memory had reached the limit.",
         Certainty::Guess => {
             "It was killed with a huge peak. The limit is not on record; give --mem."
@@ -65,7 +68,7 @@ fn check(case: &Case) -> Checked {
     }
     Ok(Some(Finding {
         why,
-        quote: case.output().and_then(|printed| output::find(printed, Symptom::OutOfMemory)),
+        quote: printed(Symptom::KilledForMemory).or(complaint),
         facts: case.facts(&[Figure::MemPeak, Figure::MemRequest, Figure::Signal, Figure::RunTime]),
         waste: if kill.is_some() { case.whole_run() } else { Default::default() },
         other_cost: if state == State::Completed { "results may be missing" } else { "" },

@@ -1,4 +1,4 @@
-use jobgauge_model::{Finding, Resources, Seconds, Severity, Waste, count, decimal};
+use jobgauge_model::{Finding, MemBasis, Resources, Seconds, Severity, Waste, count, decimal};
 
 use super::{Checked, Rule, Topic, advise, change};
 use crate::case::{Case, Figure};
@@ -19,7 +19,8 @@ tell it how many it has.
 The rule counts CPU time, not threads, so many threads that sleep do not set it off. Nor does a \
 job that has its nodes to itself.",
     topic: Topic::AnyRun,
-    explains: &[],
+    // Held to its own cores, it will need more time.
+    explains: &["time-overrequest"],
     check,
 };
 
@@ -82,7 +83,10 @@ fn finding(case: &Case, severity: Severity, summary: String, waste: Waste) -> Fi
             count(given, "thread"),
             given.div_ceil(case.nodes())
         );
-        change(Resources { cpus: Some(wanted), ..Resources::default() }, false, advice)
+        // Memory stated for each core would grow with them.
+        let is_per_core = case.job.request.mem_basis == Some(MemBasis::Cpu);
+        let mem = case.job.allocated.mem.filter(|_| is_per_core);
+        change(Resources { cpus: Some(wanted), mem, ..Resources::default() }, false, advice)
     } else {
         advise("Limit its threads to the cores that it requests, mostly with OMP_NUM_THREADS.")
     };
@@ -139,5 +143,16 @@ mod tests {
     fn quiet_when_the_run_time_was_rounded_down() {
         let run = run().ran("2s").cpus(1).busy(1.45);
         run.site(|site| site.rules.min_runtime = Some(Seconds::ZERO)).assert_quiet(RULE.id);
+    }
+
+    #[test]
+    fn more_cores_bring_no_more_memory_and_no_less_time() {
+        let run = run()
+            .cpus(1)
+            .busy(7.8)
+            .limit("2d")
+            .with(|job| job.request.mem_basis = Some(MemBasis::Cpu));
+        assert_eq!(run.rules(), [RULE.id]);
+        assert_eq!(run.finding(RULE.id).fix.request.mem, run.evidence.job.allocated.mem);
     }
 }

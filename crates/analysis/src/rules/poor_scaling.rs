@@ -2,7 +2,7 @@ use jobgauge_model::{Finding, Resources, Seconds, Severity, Unit, Waste, count, 
 
 use super::{Checked, Rule, Topic, change};
 use crate::case::{Case, Figure, Missing};
-use crate::siblings::Size;
+use crate::lineage::Size;
 use crate::sizing;
 
 pub const RULE: Rule = Rule {
@@ -27,8 +27,9 @@ of one size vary widely, or if the larger ones took clearly longer.",
 const LEAST_SPEED_UP: f64 = 0.8;
 
 fn check(case: &Case) -> Checked {
-    let sizes = &case.sizes.ok_or(Missing::SIBLINGS)?.0;
-    if sizes.len() < 3 && sizes.iter().any(|size| size.elapsed.count() < 2) {
+    let sizes = &case.lineage.ok_or(Missing::SIBLINGS)?.sizes;
+    let is_each_repeated = sizes.iter().all(|size| size.elapsed.count() >= 2);
+    if sizes.len() < if is_each_repeated { 2 } else { 3 } {
         return Err(Missing::SIBLINGS);
     }
     let (cpus, least) = (case.cpus()?, case.thresholds.scaling_efficiency_below);

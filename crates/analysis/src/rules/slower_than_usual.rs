@@ -24,6 +24,9 @@ no usual one.",
 const FEWEST_RUNS: usize = 5;
 
 fn check(case: &Case) -> Checked {
+    if case.job.state.is_failure() {
+        return Ok(None);
+    }
     let (runs, elapsed) = (&case.siblings.completed, case.elapsed()?);
     let usual = runs.median().filter(|_| runs.count() >= FEWEST_RUNS).ok_or(Missing::SIBLINGS)?;
     let (usual, least_excess) = (Seconds(usual), case.floor(Seconds::MINUTE * 5.0, Seconds(2.0)));

@@ -25,7 +25,7 @@ const LEAST_EXCESS: Seconds = Seconds(900.0);
 fn check(case: &Case) -> Checked {
     let (job, elapsed) = (case.job, case.elapsed()?);
     let limit = job.allocated.time_limit.ok_or(Missing("no time limit is known; give --time"))?;
-    if !case.is_complete()? || job.request.interactive || case.siblings.hit_time_limit {
+    if !case.has_shown_its_need()? || job.request.interactive || case.siblings.hit_time_limit {
         return Ok(None);
     }
     let (longest, needed) = (case.siblings.longest, sizing::time_needed(case));
@@ -84,5 +84,10 @@ mod tests {
     fn the_sites_default_limit_is_only_a_note() {
         let run = run().limit("12h").ran("1h").site(|site| site.limits.default_time = span("12h"));
         assert_eq!(run.finding(RULE.id).severity, Severity::Note);
+    }
+
+    #[test]
+    fn stays_above_a_limit_that_an_earlier_run_hit() {
+        run().limit("8h").ran("30m").siblings(1, |s| s.timed_out("4h")).assert_quiet(RULE.id);
     }
 }
