@@ -20,8 +20,27 @@ use crate::allocation::Allocation;
 use crate::cluster::Cluster;
 use crate::meta::Meta;
 
+/// The files that a job's folder consists of.
+pub const JOB_FILES: [&str; 3] = ["meta.json", "data.json.gz", "data.json"];
+
+/// Other programs write a `meta.json` too. A damaged one counts if its series lie beside it.
 pub fn is_job_folder(path: &Path) -> bool {
-    path.join("meta.json").is_file()
+    let [meta, series @ ..] = JOB_FILES.map(|name| path.join(name));
+    let text = || file::read_text(&meta, &mut Reading::default());
+    meta.is_file()
+        && (series.iter().any(|file| file.is_file()) || text().is_some_and(|text| is_meta(&text)))
+}
+
+pub fn is_meta(head: &str) -> bool {
+    head.trim_start().starts_with('{')
+        && ["\"jobId\"", "\"numNodes\""].iter().all(|key| head.contains(key))
+}
+
+/// Reads a `meta.json` that comes without its folder, and so without series or hardware.
+pub fn read_meta(source: &str, text: &str, reading: &mut Reading) {
+    if let Some(meta) = file::parse::<Meta>(text, Path::new(source), reading) {
+        reading.push(meta.job(&Allocation::new(&meta, None)));
+    }
 }
 
 /// Reads job folders, and each `cluster.json` only once.
@@ -34,13 +53,11 @@ pub struct Archive {
 impl Archive {
     /// Adds the folder's job to `reading`, and lists whatever could not be read.
     pub fn read_job(&mut self, folder: &Path, reading: &mut Reading) {
-        let Some(meta) = file::read_json::<Meta>(&folder.join("meta.json"), reading) else {
-            return;
-        };
+        let [meta, data @ ..] = JOB_FILES.map(|name| folder.join(name));
+        let Some(meta) = file::read_json::<Meta>(&meta, reading) else { return };
         let cluster = self.cluster_of(folder, meta.cluster.as_deref(), reading);
         let hardware = cluster.as_ref().and_then(|cluster| cluster.hardware_of(&meta));
         let allocation = Allocation::new(&meta, hardware);
-        let data = ["data.json.gz", "data.json"].map(|name| folder.join(name));
         let measured = match data.iter().find(|path| path.is_file()) {
             Some(path) => timelines::read(path, cluster.as_deref(), &allocation, reading),
             None => timelines::Measured::default(),

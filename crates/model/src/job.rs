@@ -42,10 +42,10 @@ pub struct Job {
 impl Job {
     /// Tells runs apart: job numbers repeat across clusters, requeues and wrap-arounds.
     pub fn key(&self) -> String {
-        let cluster = self.cluster.as_deref().unwrap_or("-");
+        let cluster = self.cluster.as_deref().unwrap_or("unknown");
         match self.start.or(self.submit) {
             Some(at) => format!("{cluster}/{}/{}", self.id, at.as_second()),
-            None => format!("{cluster}/{}/-", self.id),
+            None => format!("{cluster}/{}/unknown", self.id),
         }
     }
 

@@ -5,10 +5,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
-use jobgauge_clustercockpit::{Archive, is_job_folder};
+use jobgauge_clustercockpit::{Archive, JOB_FILES, is_job_folder, is_meta, read_meta};
 use jobgauge_model::{Reading, Scheduler};
 use jobgauge_schedulers::{Format, Input, Reader, batch_system};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::Filter;
 
@@ -24,7 +24,6 @@ pub trait Progress {
 
 pub struct Files<'a> {
     zone: &'a TimeZone,
-    scheduler: Option<Scheduler>,
     filter: &'a Filter,
     progress: &'a dyn Progress,
     readers: Vec<(&'static Format, Box<dyn Reader>)>,
@@ -48,15 +47,9 @@ enum Item {
 const JOB_FOLDER_BYTES: u64 = 100_000;
 
 impl<'a> Files<'a> {
-    pub fn new(
-        zone: &'a TimeZone,
-        scheduler: Option<Scheduler>,
-        filter: &'a Filter,
-        progress: &'a dyn Progress,
-    ) -> Self {
+    pub fn new(zone: &'a TimeZone, filter: &'a Filter, progress: &'a dyn Progress) -> Self {
         Self {
             zone,
-            scheduler,
             filter,
             progress,
             readers: Vec::new(),
@@ -88,32 +81,29 @@ impl<'a> Files<'a> {
     }
 
     fn list(&mut self, path: &Path) -> Vec<Item> {
+        let is_job_file = |file: &Path| JOB_FILES.iter().any(|name| file.ends_with(name));
         if path == "-" {
             return vec![Item::Stdin];
         }
         if !path.is_dir() {
-            let parts = ["meta.json", "data.json", "data.json.gz"];
             let folder = Path::new(".").join(path.parent().unwrap_or(path));
-            return vec![match parts.iter().any(|part| path.ends_with(part))
-                && is_job_folder(&folder)
-            {
+            return vec![match is_job_file(path) && is_job_folder(&folder) {
                 true => Item::JobFolder(folder),
                 false => Item::File { path: path.into(), is_named: true },
             }];
         }
-        let mut items = Vec::new();
-        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-        let mut walk = walk.filter_entry(|entry| {
+        let is_visible = |entry: &DirEntry| {
             entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        });
-        while let Some(entry) = walk.next() {
-            match entry {
-                Ok(entry) if entry.file_type().is_file() => {
-                    items.push(Item::File { path: entry.into_path(), is_named: false });
+        };
+        let walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+        let mut items = Vec::new();
+        for entry in walk.filter_entry(is_visible) {
+            match entry.map(|entry| (entry.file_type(), entry.into_path())) {
+                Ok((kind, path)) if kind.is_dir() && is_job_folder(&path) => {
+                    items.push(Item::JobFolder(path))
                 }
-                Ok(entry) if entry.file_type().is_dir() && is_job_folder(entry.path()) => {
-                    walk.skip_current_dir();
-                    items.push(Item::JobFolder(entry.into_path()));
+                Ok((kind, path)) if kind.is_file() && !is_job_file(&path) => {
+                    items.push(Item::File { path, is_named: false });
                 }
                 Ok(_) => {}
                 Err(error) => self.reading.skip(&path.to_string_lossy(), None, error),
@@ -124,26 +114,35 @@ impl<'a> Files<'a> {
 
     fn read_text(&mut self, name: &str, source: Box<dyn Read>, is_named: bool) {
         let mut input = Input::new(name, self.progress.watch(source));
-        if jobgauge_recording::recognises(input.head().as_bytes()) {
-            jobgauge_recording::read(name, input.read_to_end().as_bytes(), &mut self.reading);
-        } else if let Some(format) = self.format_of(&input) {
-            let known = self.readers.iter().position(|(known, _)| std::ptr::eq(*known, format));
-            let position = known.unwrap_or_else(|| {
-                self.readers.push((format, (format.reader)(self.zone)));
-                self.readers.len() - 1
-            });
-            self.readers[position].1.read(&mut input, &mut self.reading);
-        } else {
-            return self.refuse(input, is_named);
+        let schedulers = Scheduler::ALL.into_iter().map(batch_system);
+        let formats = schedulers.flat_map(|scheduler| scheduler.formats());
+        let formats: Vec<_> = formats.filter(|format| (format.recognises)(input.head())).collect();
+        match formats[..] {
+            _ if jobgauge_recording::recognises(input.head().as_bytes()) => {
+                jobgauge_recording::read(name, input.read_to_end().as_bytes(), &mut self.reading);
+            }
+            _ if is_meta(input.head()) => read_meta(name, &input.read_to_end(), &mut self.reading),
+            [] => return self.refuse(input, is_named),
+            [format] => self.read_as(format, &mut input),
+            // A ticket may hold the output of several commands.
+            _ => {
+                let text = input.read_to_end();
+                for format in formats {
+                    self.read_as(format, &mut Input::from_bytes(name, &*text));
+                }
+            }
         }
         self.is_any_recognised = true;
         input.close(&mut self.reading);
     }
 
-    fn format_of(&self, input: &Input) -> Option<&'static Format> {
-        let schedulers = self.scheduler.into_iter().chain(Scheduler::ALL);
-        let mut formats = schedulers.flat_map(|scheduler| batch_system(scheduler).formats());
-        formats.find(|format| (format.recognises)(input.head()))
+    fn read_as(&mut self, format: &'static Format, input: &mut Input) {
+        let known = self.readers.iter().position(|(known, _)| std::ptr::eq(*known, format));
+        let position = known.unwrap_or_else(|| {
+            self.readers.push((format, (format.reader)(self.zone)));
+            self.readers.len() - 1
+        });
+        self.readers[position].1.read(input, &mut self.reading);
     }
 
     fn refuse(&mut self, mut input: Input, is_named: bool) {

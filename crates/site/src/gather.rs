@@ -46,6 +46,8 @@ pub enum GatherError {
     Ask(Vec<AskError>),
     #[error("no job could be read")]
     NothingReadable(Vec<Skipped>),
+    #[error("the input holds no jobs; sacct shows only today's unless given -S or -j")]
+    NoJobs,
     #[error("cannot tell who you are; name the user with -u")]
     UnknownUser,
     #[error("{}: {error}", .path.display())]
@@ -64,13 +66,10 @@ pub fn gather(
     let Reading { mut runs, skipped } = if order.from.is_empty() {
         ask::ask(&query(order, host, &mut filter)?, config.scheduler, host)?
     } else {
-        match Files::new(&config.zone, config.scheduler, &filter, progress).read(&order.from) {
-            (reading, is_known)
-                if reading.runs.is_empty() && !(is_known && reading.skipped.is_empty()) =>
-            {
-                return Err(GatherError::NothingReadable(reading.skipped));
-            }
-            (reading, _) => reading,
+        match Files::new(&config.zone, &filter, progress).read(&order.from) {
+            (reading, _) if !reading.runs.is_empty() => reading,
+            (reading, true) if reading.skipped.is_empty() => return Err(GatherError::NoJobs),
+            (reading, _) => return Err(GatherError::NothingReadable(reading.skipped)),
         }
     };
     merge::drop_repeats(&mut runs);

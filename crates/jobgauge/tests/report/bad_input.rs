@@ -4,7 +4,7 @@ use std::io::Write;
 
 use flate2::write::GzEncoder;
 
-use crate::{Run, each, fixture, report};
+use crate::{Run, each, fixture, items, report};
 
 const SAMPLES: [&str; 7] = [
     "traps/slurm-requeued.txt",
@@ -105,4 +105,31 @@ fn a_folder_of_overlapping_files_gives_each_run_once() {
     }
     std::fs::write(twice.path().join("notes.md"), "# Why is it slow?").unwrap();
     assert_eq!(keys(twice.path().to_str().unwrap()), keys(SAMPLES[0]));
+}
+
+#[test]
+fn every_capture_of_one_moment_together_gives_each_run_once() {
+    let count =
+        |from| items(&report(&["--format", "json", "--from", from]).ran().json()["jobs"]).len();
+    assert_eq!(count("captured/slurm-22.05"), count("captured/slurm-22.05/sacct-all.txt"));
+}
+
+#[test]
+fn a_meta_json_reads_alone_and_hides_nothing_beside_it() {
+    let meta = r#"{"jobId": 7, "numNodes": 1, "jobState": "completed", "duration": 600}"#;
+    assert_eq!(each(&report(&STDIN).given(meta).json()["jobs"], "id"), ["7"]);
+    for (meta, ids) in [(meta, &["7", "90277"][..]), (r#"{"of": "another program"}"#, &["90277"])] {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("meta.json"), meta).unwrap();
+        std::fs::write(folder.path().join("jobs"), fixture("traps/slurm-first-node-only.txt"))
+            .unwrap();
+        let json = report(&["--format", "json", "--from"]).arg(folder.path()).ran().json();
+        assert_eq!(each(&json["jobs"], "id"), ids);
+    }
+}
+
+#[test]
+fn a_table_with_no_rows_says_so() {
+    let ran = report(&STDIN).given("JobID|State|Elapsed\n");
+    assert!(ran.code == Some(2) && ran.stderr.contains("holds no jobs"), "{}", ran.stderr);
 }

@@ -1,19 +1,22 @@
 //! The machine that we ask the scheduler on: its environment and its commands.
 
+mod answer;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use self::answer::Answer;
 use crate::Input;
+
+const LONG_ANSWER: usize = 4 << 20;
 
 /// Tests pass in a host of their own, with stand-in commands on its `PATH`.
 #[derive(Clone, Debug)]
@@ -23,7 +26,7 @@ pub struct Host {
     pub name: String,
     pub zone: TimeZone,
     pub now: Timestamp,
-    /// For each command.
+    /// How long to wait for each command. The time that we take to read its answer is not counted.
     pub timeout: Duration,
 }
 
@@ -53,58 +56,28 @@ impl Host {
     }
 
     /// Runs a command, never through a shell, and gives what it printed.
+    ///
+    /// A long answer is read as it comes. If the command fails after that much, its error ends the
+    /// `Input` instead.
     pub fn run(&self, program: &str, args: &[impl AsRef<OsStr>]) -> Result<Input, AskError> {
         let cannot_run = |error| AskError::Start { program: program.into(), error };
         let path = self.find(program).ok_or_else(|| cannot_run(io::ErrorKind::NotFound.into()))?;
-        let mut child = Command::new(path)
-            .args(args)
-            .env_clear()
-            .envs(&self.env)
-            .env("LC_ALL", "C")
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(cannot_run)?;
-        let deadline = Instant::now() + self.timeout;
-        let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
-        let in_time = |pipe: mpsc::Receiver<_>| {
-            pipe.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
-        };
-        let printed = in_time(stdout).zip(in_time(stderr));
-        let status = loop {
-            match child.try_wait().map_err(cannot_run)? {
-                None if Instant::now() < deadline => thread::sleep(Duration::from_millis(1)),
-                status => break status,
+        let mut command = Command::new(path);
+        command.args(args).env_clear().envs(&self.env).env("LC_ALL", "C");
+        let mut answer = Answer::start(program, command, self.timeout).map_err(cannot_run)?;
+        let mut start = Vec::new();
+        while start.len() < LONG_ANSWER {
+            match answer.next_chunk() {
+                Ok(Some(chunk)) => start.extend(chunk),
+                Ok(None) => return Ok(Input::from_bytes(program, start)),
+                Err(AskError::Refused { program, message, .. }) => {
+                    return Err(AskError::Refused { program, message, output: start });
+                }
+                Err(error) => return Err(error),
             }
-        };
-        let Some(((output, message), status)) = printed.zip(status) else {
-            // It may have ended by itself meanwhile, so neither call's failure matters.
-            let _ = child.kill().and_then(|()| child.wait());
-            return Err(AskError::Timeout { program: program.into(), after: self.timeout });
-        };
-        if status.success() {
-            return Ok(Input::from_bytes(program, output));
         }
-        let message = match String::from_utf8_lossy(&message).trim() {
-            "" => status.to_string(),
-            message => message.into(),
-        };
-        Err(AskError::Refused { program: program.into(), message, output })
+        Ok(Input::new(program, io::Cursor::new(start).chain(answer)))
     }
-}
-
-/// Reads a pipe on a thread of its own, so that neither pipe can block the other.
-fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> {
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        if pipe.is_none_or(|mut pipe| pipe.read_to_end(&mut bytes).is_ok()) {
-            // Nobody listens after a time-out.
-            let _ = sender.send(bytes);
-        }
-    });
-    receiver
 }
 
 #[cfg(test)]
@@ -131,5 +104,16 @@ mod tests {
         let mut fake = FakeHost::new().command("sacct", "exec sleep 60");
         fake.host.timeout = Duration::from_millis(50);
         assert!(matches!(fake.host.run("sacct", &["-j"]), Err(AskError::Timeout { .. })));
+    }
+
+    #[test]
+    fn a_long_answer_is_kept_up_to_a_late_failure() {
+        let fake =
+            FakeHost::new().command("sacct", "seq 1000000; echo connection lost >&2; exit 1");
+        let (mut input, mut reading) =
+            (fake.host.run("sacct", &["-a"]).unwrap(), Default::default());
+        assert!(input.read_to_end().ends_with("\n999999\n1000000\n"));
+        input.close(&mut reading);
+        assert_eq!(reading.skipped[0].reason, "stopped reading: sacct failed: connection lost");
     }
 }

@@ -1,0 +1,104 @@
+//! What a running command prints, within a time limit.
+
+use std::io::{self, Cursor, Read};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::AskError;
+
+const CHUNK_BYTES: usize = 64 << 10;
+const MOST_MESSAGE_BYTES: u64 = 64 << 10;
+
+/// Dropping it ends the command.
+pub struct Answer {
+    program: String,
+    child: Child,
+    chunks: Receiver<Vec<u8>>,
+    message: Receiver<Vec<u8>>,
+    unread: Cursor<Vec<u8>>,
+    timeout: Duration,
+    waited: Duration,
+}
+
+impl Answer {
+    /// Each pipe is read on a thread of its own, so that neither can block the other, or us.
+    pub fn start(program: &str, mut command: Command, timeout: Duration) -> io::Result<Self> {
+        let piped = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = piped.spawn()?;
+        let (mut stdout, mut stderr) =
+            child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        let (to_chunks, chunks) = mpsc::sync_channel(16);
+        thread::Builder::new().spawn(move || {
+            let mut buffer = vec![0; CHUNK_BYTES];
+            while let Ok(length @ 1..) = stdout.read(&mut buffer)
+                && to_chunks.send(buffer[..length].to_vec()).is_ok()
+            {}
+        })?;
+        let (to_message, message) = mpsc::channel();
+        thread::Builder::new().spawn(move || {
+            let mut start = Vec::new();
+            // A failure here only shortens the message, and nobody listens after a time-out.
+            let _ = stderr.by_ref().take(MOST_MESSAGE_BYTES).read_to_end(&mut start);
+            let _ = io::copy(&mut stderr, &mut io::sink());
+            let _ = to_message.send(start);
+        })?;
+        let (program, unread, waited) = (program.into(), Cursor::default(), Duration::ZERO);
+        Ok(Self { program, child, chunks, message, unread, timeout, waited })
+    }
+
+    /// `None` once the command has ended well.
+    pub fn next_chunk(&mut self) -> Result<Option<Vec<u8>>, AskError> {
+        let (began, patience) = (Instant::now(), self.timeout.saturating_sub(self.waited));
+        let received = self.chunks.recv_timeout(patience);
+        self.waited += began.elapsed();
+        match received {
+            Ok(chunk) => Ok(Some(chunk)),
+            Err(RecvTimeoutError::Disconnected) => self.await_end(began + patience).map(|()| None),
+            Err(RecvTimeoutError::Timeout) => Err(self.timed_out()),
+        }
+    }
+
+    fn await_end(&mut self, deadline: Instant) -> Result<(), AskError> {
+        let status = loop {
+            match self.child.try_wait() {
+                Ok(Some(status)) => break status,
+                Ok(None) if Instant::now() < deadline => thread::sleep(Duration::from_millis(1)),
+                Ok(None) => return Err(self.timed_out()),
+                Err(error) => return Err(AskError::Start { program: self.program.clone(), error }),
+            }
+        };
+        if status.success() {
+            return Ok(());
+        }
+        let patience = deadline.saturating_duration_since(Instant::now());
+        let message = self.message.recv_timeout(patience).unwrap_or_default();
+        let message = match String::from_utf8_lossy(&message).trim() {
+            "" => status.to_string(),
+            message => message.into(),
+        };
+        Err(AskError::Refused { program: self.program.clone(), message, output: Vec::new() })
+    }
+
+    fn timed_out(&self) -> AskError {
+        AskError::Timeout { program: self.program.clone(), after: self.timeout }
+    }
+}
+
+impl Read for Answer {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.unread.position() == self.unread.get_ref().len() as u64 {
+            self.unread =
+                Cursor::new(self.next_chunk().map_err(io::Error::other)?.unwrap_or_default());
+        }
+        self.unread.read(buffer)
+    }
+}
+
+impl Drop for Answer {
+    fn drop(&mut self) {
+        // It has mostly ended by itself, so neither call's failure matters.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
