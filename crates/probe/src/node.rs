@@ -1,8 +1,8 @@
-//! The hardware of this node.
+//! The hardware of this node, and its shared memory.
 
 use std::collections::HashMap;
 
-use jobgauge_model::{NodeSpec, Text};
+use jobgauge_model::{Bytes, NodeSpec, Text};
 
 use crate::Root;
 use crate::root::{size, values};
@@ -13,11 +13,18 @@ pub fn node_spec(root: &Root) -> NodeSpec {
         processor: root.read("proc/cpuinfo").and_then(|text| processor(&text)),
         cores: (!cores.is_empty()).then_some(cores.len() as u32),
         threads_per_core: cores.into_values().max(),
-        memory: root
-            .read("proc/meminfo")
-            .and_then(|text| values(&text, "MemTotal:").find_map(size)),
+        memory: meminfo(root, "MemTotal:"),
         ..NodeSpec::default()
     }
+}
+
+/// Everyone's shared mappings, System V segments and files on a tmpfs.
+pub fn node_shared_memory(root: &Root) -> Option<Bytes> {
+    meminfo(root, "Shmem:")
+}
+
+fn meminfo(root: &Root, label: &str) -> Option<Bytes> {
+    values(&root.read("proc/meminfo")?, label).find_map(size)
 }
 
 /// Without its domain, as schedulers name nodes.
@@ -44,8 +51,6 @@ fn processor(cpuinfo: &str) -> Option<Text> {
 
 #[cfg(test)]
 mod tests {
-    use jobgauge_model::Bytes;
-
     use super::*;
     use crate::root::tree;
 

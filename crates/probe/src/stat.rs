@@ -19,11 +19,14 @@ pub struct Stat {
     /// In ticks since boot. It tells apart processes that had the same id.
     pub started: u64,
     pub threads: u32,
+    /// Its main thread has ended, but others go on.
+    pub is_leaderless: bool,
     /// It still runs its parent's program, and so may share its parent's pages.
     pub forked: bool,
     /// Its children vanish at their end, and their time is added to nobody's.
     pub ignores_children: bool,
     pub minor_faults: u64,
+    pub reaped_minor_faults: u64,
     /// Of all its threads, ended ones included.
     pub own: Effort,
     /// Of the descendants that it has waited for.
@@ -42,6 +45,12 @@ impl Stat {
         Self::parse(&root.read(format!("proc/{pid}/stat"))?)
     }
 
+    /// The id under which `proc` has the memory, files and I/O of this process, which is `pid`.
+    pub fn live_thread(&self, root: &Root, pid: Pid) -> Pid {
+        let other = || root.threads_of(pid).find(|&thread| thread != pid);
+        self.is_leaderless.then(other).flatten().unwrap_or(pid)
+    }
+
     fn parse(text: &str) -> Option<Self> {
         // The name may hold spaces and brackets itself.
         let (name, rest) = text.split_once('(')?.1.rsplit_once(')')?;
@@ -49,15 +58,20 @@ impl Stat {
         // Numbered as in proc_pid_stat(5), where the name is the second.
         let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
         let time = |number| Some(Duration::from_millis(field(number)?.checked_mul(TICK_MS)?));
-        let is_zombie = fields.first() == Some(&"Z");
+        let threads = field(20)?.try_into().ok()?;
+        // The state is that of the main thread, which stays in the count until the last has ended.
+        let has_leader = fields.first() != Some(&"Z");
+        let is_zombie = !has_leader && threads <= 1;
         Some(Self {
             name: name.into(),
             parent: Pid(field(4)?.try_into().ok()?),
             started: field(22)?,
-            threads: field(20)?.try_into().ok()?,
+            threads,
+            is_leaderless: !has_leader && !is_zombie,
             forked: field(9)? & FORKED_WITHOUT_EXEC != 0,
             ignores_children: field(33)? & (1 << (libc::SIGCHLD - 1)) != 0 && !is_zombie,
             minor_faults: field(10)?,
+            reaped_minor_faults: field(11)?,
             own: Effort { user: time(14)?, system: time(15)?, major_faults: field(12)? },
             reaped: Effort { user: time(16)?, system: time(17)?, major_faults: field(13)? },
         })
@@ -86,6 +100,19 @@ mod tests {
         assert_eq!((&*stat.name, stat.parent, stat.started), ("a) R 1 (b", Pid(6809), 79516));
         assert_eq!((stat.threads, stat.forked, stat.ignores_children), (4, true, true));
         assert_eq!((stat.own, stat.reaped), (effort(20, 30, 7), effort(910, 570, 28)));
+    }
+
+    #[test]
+    fn a_process_outlives_its_main_thread() {
+        let (_folder, root) =
+            crate::root::tree(&[("proc/7/task/7/stat", ""), ("proc/7/task/9/stat", "")]);
+        let leaderless = format!("7 (md) {}", AFTER_NAME.replace('S', "Z"));
+        let seen = |text: &str| {
+            let stat = Stat::parse(text).unwrap();
+            (stat.live_thread(&root, Pid(7)), stat.ignores_children)
+        };
+        assert_eq!(seen(&leaderless), (Pid(9), true));
+        assert_eq!(seen(&leaderless.replace(" 20 0 4 ", " 20 0 1 ")), (Pid(7), false));
     }
 
     #[test]

@@ -104,6 +104,7 @@ impl Recording {
             user_cpu: Some(seconds(total.user_us)),
             system_cpu: Some(seconds(total.system_us)),
             mem_peak: Bytes(mem.fold(self.summary.mem_peak, u64::max)).nonzero(),
+            mem_peak_is_floor: self.summary.mem_peak_is_floor,
             swap_peak: self.samples.iter().map(|sample| sample.swap).max().map(Bytes),
             read: total.read.map(Bytes),
             written: total.written.map(Bytes),

@@ -111,6 +111,9 @@ pub struct Summary {
     pub oom_kill: bool,
     /// The most bytes of memory in use, with spikes whose time is not known.
     pub mem_peak: u64,
+    /// There may have been more, in shared memory that could not be measured.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mem_peak_is_floor: bool,
 }
 
 /// The processes of one name, taken together.

@@ -52,6 +52,7 @@ impl<W: Write> Recorder<W> {
         let written = &self.recording.summary;
         if sample.at_us as f64 > self.summary_at_us as f64 * SUMMARY_AGE
             || (&summary.launcher, summary.oom_kill) != (&written.launcher, written.oom_kill)
+            || summary.mem_peak_is_floor != written.mem_peak_is_floor
         {
             self.summary_at_us = sample.at_us;
             self.append(Record::Summary(summary));
@@ -147,6 +148,15 @@ mod tests {
         let job = &read_all(&file).runs[0].job;
         assert_eq!(job.used.mem_peak, Some(Bytes(2 * GIB)));
         assert_eq!(job.ending.cause, Some(jobgauge_model::Cause::OomKill));
+    }
+
+    #[test]
+    fn doubt_about_the_peak_is_in_the_file_at_once() {
+        let mut file = Vec::new();
+        let mut recorder = Recorder::start(header(), Some(&mut file)).unwrap();
+        recorder.record(sample(100.0, 1.0, GIB), summary());
+        recorder.record(sample(101.0, 1.0, GIB), Summary { mem_peak_is_floor: true, ..summary() });
+        assert!(read_all(&file).runs[0].job.used.mem_peak_is_floor);
     }
 
     #[test]

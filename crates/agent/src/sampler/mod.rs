@@ -76,7 +76,7 @@ impl Sampler {
         } else {
             self.backstop.is_not_needed_at(now);
         }
-        let level = self.memory.measure(members, now);
+        let level = self.memory.measure(members, Bytes(total.written.unwrap_or(0)), now);
         self.programs.update(members, &level.of_each);
         self.launchers.update(members);
 
@@ -91,6 +91,7 @@ impl Sampler {
             launcher: self.launchers.unseen_work().map(Into::into),
             oom_kill: self.oom.as_ref().is_some_and(|oom| oom.struck_us(self.memory.peak())),
             mem_peak: self.memory.peak().0,
+            mem_peak_is_floor: self.memory.peak_is_floor(),
         };
         self.cost = self.unbudgeted_cost().saturating_sub(cost_before);
         (*self.latest.insert(sample), summary)

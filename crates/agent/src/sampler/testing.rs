@@ -12,13 +12,15 @@ pub fn member(pid: i32, parent: i32) -> Member {
         parent: Pid(parent),
         started: 1,
         threads: 1,
+        is_leaderless: false,
         forked: false,
         ignores_children: false,
         minor_faults: 0,
+        reaped_minor_faults: 0,
         own: Effort::default(),
         reaped: Effort::default(),
     };
-    Member { pid: Pid(pid), stat, io: None }
+    Member { pid: Pid(pid), live_thread: Pid(pid), stat, io: None }
 }
 
 impl Member {

@@ -13,6 +13,8 @@ pub struct Tree {
 #[derive(Clone, Debug)]
 pub struct Member {
     pub pid: Pid,
+    /// What to read in place of `pid`, whose thread may have ended before the others.
+    pub live_thread: Pid,
     pub stat: Stat,
     pub io: Option<Io>,
 }
@@ -50,9 +52,10 @@ impl Tree {
         while let Some((pid, started)) = queue.pop_front() {
             let is_same = |stat: &Stat| started.is_none_or(|started| started == stat.started);
             let Some(stat) = Stat::read(&self.root, pid).filter(is_same) else { continue };
-            let io = Io::read(&self.root, pid);
+            let live_thread = stat.live_thread(&self.root, pid);
+            let io = Io::read(&self.root, live_thread);
             enqueue(&mut queue, children.of(pid, stat.threads));
-            self.members.push(Member { pid, stat, io });
+            self.members.push(Member { pid, live_thread, stat, io });
         }
         &self.members
     }

@@ -68,6 +68,16 @@ fn shared_memory_counts_once() {
 }
 
 #[test]
+fn files_in_memory_count_though_nobody_maps_them() {
+    assert_blocks("-- workload in-memory-file", 1);
+}
+
+#[test]
+fn processes_whose_main_thread_has_ended_add_up() {
+    assert_blocks("-- workload leaderless", 2);
+}
+
+#[test]
 fn address_space_and_page_cache_do_not_count() {
     // Not in the sandbox: a file on tmpfs is no cache, but shared memory.
     let file = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();

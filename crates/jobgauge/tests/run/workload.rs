@@ -12,6 +12,8 @@ use std::process::{Command, exit};
 use std::thread::sleep;
 use std::time::Duration;
 
+use nix::libc;
+use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::mman::{MapFlags, ProtFlags, mmap, mmap_anonymous};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
@@ -83,6 +85,17 @@ fn work(name: &str, arguments: &[&str]) {
             read_mapped(&File::open(arguments[0]).unwrap());
             hold(block);
         }
+        "in-memory-file" => {
+            let file = memfd_create("block", MFdFlags::empty()).unwrap();
+            fill_and_hold(File::from(file));
+        }
+        "leaderless" => in_children(2, || {
+            std::thread::spawn(|| {
+                hold(fill(MapFlags::MAP_PRIVATE));
+                exit(0);
+            });
+            end_this_thread();
+        }),
         "spike" => drop(black_box(vec![1_u8; BLOCK])),
         "print-signals" => print_signals(),
         "with-usr1-blocked-and-children-ignored" => {
@@ -122,6 +135,12 @@ fn in_children(count: usize, mut work: impl FnMut()) {
 fn ignore(ignored: Signal) {
     // SAFETY: no handler runs.
     unsafe { signal(ignored, SigHandler::SigIgn) }.unwrap();
+}
+
+#[allow(unsafe_code)]
+fn end_this_thread() {
+    // SAFETY: nothing is unwound, and no other thread borrows from this one.
+    unsafe { libc::syscall(libc::SYS_exit, 0) };
 }
 
 fn cpu_time(of: UsageWho) -> Duration {
@@ -176,6 +195,15 @@ fn touch(block: &mut [u8]) -> &mut [u8] {
 fn hold(block: &[u8]) {
     sleep(HOLD);
     black_box(block);
+}
+
+/// One block of a sparse file, which is never mapped.
+fn fill_and_hold(mut file: File) {
+    file.set_len(4 * BLOCK as u64).unwrap();
+    for _ in 0..BLOCK / 4096 {
+        file.write_all(&[1; 4096]).unwrap();
+    }
+    sleep(HOLD);
 }
 
 /// One line for each, until SIGTERM.

@@ -10,7 +10,7 @@ use crate::sampler::tree::{Key, Member};
 
 /// For memory that is new since the last pass. Measured on a virtual machine with 4 KiB pages.
 const COST_A_GIB: Duration = Duration::from_millis(12);
-const PAGE: Bytes = Bytes(4 << 10);
+pub const PAGE: Bytes = Bytes(4 << 10);
 /// The first wait is a few times the cost, for the sake of short runs. With each such amount that
 /// is spent the factor grows by one, up to `THRIFTY`.
 const FIRST_FACTOR: f64 = 4.0;
@@ -52,7 +52,7 @@ impl ShareBudget {
             members: members.iter().map(Member::key).collect(),
             minor_faults: members.iter().map(|member| member.stat.minor_faults).sum(),
         };
-        let is_due = pass.differs_from(latest) && now >= latest.at + self.wait(pass.cost);
+        let is_due = pass.differs_from(latest) && now >= latest.at + wait(self.spent, pass.cost);
         if is_due {
             let before = own_cpu_time();
             read_shares();
@@ -62,11 +62,12 @@ impl ShareBudget {
         }
         is_due
     }
+}
 
-    fn wait(&self, cost: Duration) -> Duration {
-        let factor = FIRST_FACTOR + (self.spent + cost).div_duration_f64(SPENDING_STEP);
-        cost.mul_f64(factor.min(THRIFTY.into()))
-    }
+/// How long to go without work of this cost, on which so much has been spent already.
+pub fn wait(spent: Duration, cost: Duration) -> Duration {
+    let factor = FIRST_FACTOR + (spent + cost).div_duration_f64(SPENDING_STEP);
+    cost.mul_f64(factor.min(THRIFTY.into()))
 }
 
 impl Pass {

@@ -5,6 +5,7 @@
 //! lower figure is taken, since one false spike would stay the peak for good.
 
 mod budget;
+mod held;
 #[cfg(test)]
 mod tests;
 
@@ -15,18 +16,26 @@ use jobgauge_model::Bytes;
 use jobgauge_probe::{Pid, Resident, Root, Shares, Status};
 
 use self::budget::ShareBudget;
+use self::held::{Amount, Held};
 use super::tree::Member;
 
 /// Shares are not read while at most this part of the total could be counted twice.
 const TOLERANCE: f64 = 0.02;
 /// Programs and their libraries map up to about this much. Beyond it, a process may be mapping data.
 const LIBRARIES: Bytes = Bytes(64 << 20);
+/// The peak is a floor if the truth may be above it by this part, and by more than the node's
+/// figures drift.
+const ACCURACY: f64 = 0.1;
+const DRIFT: Bytes = Bytes(32 << 20);
 
 pub struct Memory {
     root: Root,
     footprints: HashMap<Pid, Footprint>,
     budget: ShareBudget,
+    held: Held,
     peak: Bytes,
+    /// With shared memory that may or may not have been the tree's.
+    possible_peak: Bytes,
     /// The most that any one process was seen to map of files.
     most_files: Bytes,
 }
@@ -58,7 +67,9 @@ impl Memory {
             root: root.clone(),
             footprints: HashMap::new(),
             budget: ShareBudget::default(),
+            held: Held::new(root),
             peak: Bytes(0),
+            possible_peak: Bytes(0),
             most_files: Bytes(0),
         }
     }
@@ -67,9 +78,13 @@ impl Memory {
         self.peak
     }
 
-    /// The CPU time that has gone into reading shares.
+    pub fn peak_is_floor(&self) -> bool {
+        self.possible_peak > self.peak + (self.peak * ACCURACY).max(DRIFT)
+    }
+
+    /// The CPU time that has gone into reading shares and segments.
     pub fn share_cost(&self) -> Duration {
-        self.budget.spent()
+        self.budget.spent() + self.held.spent()
     }
 
     /// Of a process that has ended, perhaps without ever being sampled.
@@ -77,31 +92,37 @@ impl Memory {
         self.peak = self.peak.max(needed_at(high_water, self.most_files, self.peak));
     }
 
-    pub fn measure(&mut self, members: &[Member], now: Duration) -> Level {
+    /// `written` is all that the tree has written so far.
+    pub fn measure(&mut self, members: &[Member], written: Bytes, now: Duration) -> Level {
         self.read_residents(members);
         let resident: Bytes = self.footprints.values().map(|one| one.resident.needed()).sum();
         let is_in_doubt = self.perhaps_repeated(resident) > (resident * TOLERANCE).max(Bytes::MIB);
         let (root, footprints) = (&self.root, &mut self.footprints);
-        let read_shares =
-            || footprints.iter_mut().for_each(|(&pid, one)| one.read_shares(root, pid));
+        let read_shares = || {
+            for member in members {
+                footprints.entry(member.pid).or_default().read_shares(root, member.live_thread);
+            }
+        };
         if is_in_doubt && self.budget.spend(members, resident, now, read_shares) {
             // Pages that a process gave up meanwhile are in the shares of those read after it.
             self.read_residents(members);
         } else if !is_in_doubt {
             self.footprints.values_mut().for_each(Footprint::forget_shares);
         }
-        let level = self.level(members);
+        let held = self.held.measure(members, written, self.peak, now);
+        let level = self.level(members, held);
         self.peak = self.peak.max(level.highest);
         level
     }
 
     fn read_residents(&mut self, members: &[Member]) {
         let known = std::mem::take(&mut self.footprints);
-        for Member { pid, stat, .. } in members {
+        for Member { pid, live_thread, stat, .. } in members {
             let parent = self.footprints.get(&stat.parent).map(|parent| parent.resident);
-            let resident = Status::read(&self.root, *pid).unwrap_or_default().resident;
-            let is_borrowed =
-                stat.forked && parent.is_some_and(|parent| is_alike(parent, resident));
+            let resident = Status::read(&self.root, *live_thread).unwrap_or_default().resident;
+            let is_borrowed = stat.forked
+                && stat.threads == 1
+                && parent.is_some_and(|parent| is_alike(parent, resident));
             let resident = if is_borrowed { Resident::default() } else { resident };
 
             // One that had no memory of its own so far starts afresh too.
@@ -131,12 +152,13 @@ impl Memory {
         sharable.min(resident.saturating_sub(self.most(|one| one.resident.needed())))
     }
 
-    fn level(&mut self, members: &[Member]) -> Level {
+    fn level(&mut self, members: &[Member], held: Amount) -> Level {
         let all = || self.footprints.values();
         // What was mapped since shares were read may well be pages that another already had.
         let shared_memory = all().map(Footprint::shared_memory).sum::<Bytes>();
         let shared_memory = shared_memory.max(self.most(|one| one.resident.shared_memory));
-        let total = all().map(Footprint::anonymous).sum::<Bytes>() + shared_memory;
+        let anonymous: Bytes = all().map(Footprint::anonymous).sum();
+        let total = anonymous + shared_memory.max(held.likely);
         let throughout: Bytes = all().map(Footprint::needed_throughout).sum();
         let level = Level {
             highest: total
@@ -147,6 +169,7 @@ impl Memory {
                 .sum(),
             of_each: members.iter().map(|member| self.footprints[&member.pid].needed()).collect(),
         };
+        self.possible_peak = self.possible_peak.max(anonymous + held.at_most);
         for one in self.footprints.values_mut() {
             (one.needed_before, one.high_water_before) = (one.needed(), one.resident.high_water);
         }

@@ -9,15 +9,39 @@ use crate::sampler::testing::member;
 struct Node {
     folder: TempDir,
     memory: Memory,
+    written: Bytes,
 }
 
 const TOO_SOON_FOR_SHARES: Duration = Duration::ZERO;
 const LATER: Duration = Duration::from_secs(3600);
+/// The node's shared memory at the start.
+const NEIGHBOURS: u64 = 1000;
+
+fn meminfo(shared: u64) -> String {
+    format!("Shmem: {} kB\n", shared << 10)
+}
 
 impl Node {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { memory: Memory::new(&Root::new(folder.path())), folder }
+        fs::create_dir(folder.path().join("proc")).unwrap();
+        fs::write(folder.path().join("proc/meminfo"), meminfo(NEIGHBOURS)).unwrap();
+        Self { memory: Memory::new(&Root::new(folder.path())), folder, written: Bytes(0) }
+    }
+
+    /// Of one process of 10 MiB with a shared mapping, of which its ended children touched a part:
+    /// the peak and whether it is a floor, after the node's shared memory has had these sizes.
+    fn peak_after(mut self, [mapped, touched]: [u64; 2], sizes: &[u64]) -> (u64, bool) {
+        let mut parent = [member(2, 1)];
+        parent[0].stat.reaped_minor_faults = touched << 8;
+        self.status(2, [10, 0, 5, 15]);
+        let maps = format!("0-{:x} rw-s 00000000 00:01 7  /dev/zero (deleted)\n", mapped << 20);
+        fs::write(self.folder.path().join("proc/2/maps"), maps).unwrap();
+        for (step, &size) in (1..).zip(sizes) {
+            fs::write(self.folder.path().join("proc/meminfo"), meminfo(size)).unwrap();
+            self.highest(&parent, LATER * step);
+        }
+        (self.memory.peak().0 >> 20, self.memory.peak_is_floor())
     }
 
     fn write(&self, pid: i32, file: &str, sizes: &[(&str, u64)]) {
@@ -48,7 +72,7 @@ impl Node {
     }
 
     fn highest(&mut self, members: &[Member], now: Duration) -> u64 {
-        self.memory.measure(members, now).highest.0 >> 20
+        self.memory.measure(members, self.written, now).highest.0 >> 20
     }
 }
 
@@ -111,4 +135,31 @@ fn the_mark_of_an_ended_process_counts_unless_it_was_mapping_data() {
         node.memory.count_high_water(Bytes(2000 << 20));
         assert_eq!(node.memory.peak(), Bytes(peak << 20));
     }
+}
+
+#[test]
+fn shared_pages_count_after_those_who_touched_them_have_ended() {
+    assert_eq!(Node::new().peak_after([400, 400], &[1100, 1400]), (410, false));
+    assert_eq!(Node::new().peak_after([9000, 400], &[1100, 1400]), (410, false));
+}
+
+#[test]
+fn neither_a_reservation_nor_a_neighbours_shared_memory_counts() {
+    assert_eq!(Node::new().peak_after([9000, 0], &[NEIGHBOURS]), (10, false));
+    assert_eq!(Node::new().peak_after([0, 400], &[5000]), (10, false));
+    assert_eq!(Node::new().peak_after([400, 900], &[5000]), (410, false));
+    // With huge pages, a few faults could have filled it.
+    assert_eq!(Node::new().peak_after([9000, 0], &[5000]), (10, true));
+}
+
+#[test]
+fn the_peak_is_a_floor_if_a_neighbour_may_hide_some_of_it() {
+    assert_eq!(Node::new().peak_after([400, 400], &[1200, 900, 1100]), (210, true));
+}
+
+#[test]
+fn the_peak_is_a_floor_if_unseen_files_may_be_in_memory() {
+    let writer = || Node { written: Bytes::GIB, ..Node::new() };
+    assert_eq!(writer().peak_after([0, 0], &[1400]), (10, true));
+    assert_eq!(writer().peak_after([0, 0], &[NEIGHBOURS]), (10, false));
 }
