@@ -37,6 +37,8 @@ pub struct Line<'a> {
     pub source: &'a str,
     pub number: u64,
     pub text: &'a str,
+    /// False for a last line with no line end, which may have been cut.
+    pub has_end: bool,
 }
 
 impl Input {
@@ -121,6 +123,7 @@ impl Input {
             return None;
         }
         self.line_number += 1;
+        let has_end = matches!(self.buffer.last(), Some(b'\n' | b'\r'));
         let text = trim(match repair(&self.buffer) {
             Cow::Borrowed(text) => text,
             Cow::Owned(text) => {
@@ -128,7 +131,7 @@ impl Input {
                 &self.repaired
             }
         });
-        Some(Line { source: &self.name, number: self.line_number, text })
+        Some(Line { source: &self.name, number: self.line_number, text, has_end })
     }
 }
 

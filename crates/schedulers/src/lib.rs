@@ -1,5 +1,6 @@
 //! Reads and asks Slurm, PBS and Grid Engine: one folder each, behind [`BatchSystem`].
 
+mod cut;
 mod gridengine;
 mod host;
 mod input;
@@ -8,6 +9,8 @@ mod slurm;
 mod task_list;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -46,10 +49,22 @@ pub fn batch_system(scheduler: Scheduler) -> &'static dyn BatchSystem {
 /// One kind of file that a scheduler writes.
 pub struct Format {
     pub name: &'static str,
-    /// Given [`Input::head`]. No two formats may claim one file.
+    /// Given [`Input::head`]. Several formats may claim one file, such as a ticket with the output
+    /// of two commands. Each one's reader then takes its own records and passes over the rest.
     pub recognises: fn(head: &str) -> bool,
+    /// Whether this format's part of such a file can start with the line.
+    starts_part: fn(line: &str) -> bool,
     /// The zone is that of times written without one.
     pub reader: fn(zone: &TimeZone) -> Box<dyn Reader>,
+}
+
+fn formats() -> impl Iterator<Item = &'static Format> {
+    Scheduler::ALL.into_iter().flat_map(|scheduler| batch_system(scheduler).formats())
+}
+
+/// Where a reader's own part of a file ends, if the line is not one of its own.
+fn starts_any_part(line: &str) -> bool {
+    formats().any(|format| (format.starts_part)(line))
 }
 
 /// Reads every file of one format, because a job's records can lie in several.

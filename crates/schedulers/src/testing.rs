@@ -6,11 +6,11 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use jobgauge_model::{Job, Reading, Scheduler};
+use jobgauge_model::{Job, Reading};
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
-use crate::{Host, Input, batch_system};
+use crate::{Format, Host, Input, formats};
 
 /// A file under the project's `tests/fixtures`.
 pub fn fixture(path: &str) -> String {
@@ -20,14 +20,17 @@ pub fn fixture(path: &str) -> String {
 
 /// Reads text in the one format that claims it, in UTC.
 pub fn read(text: &str) -> Reading {
-    let mut input = Input::from_bytes("test", text);
-    let formats = Scheduler::ALL.into_iter().flat_map(|s| batch_system(s).formats());
-    let claims: Vec<_> = formats.filter(|format| (format.recognises)(input.head())).collect();
+    let input = Input::from_bytes("test", text);
+    let claims: Vec<_> = formats().filter(|format| (format.recognises)(input.head())).collect();
     let [format] = claims[..] else {
         panic!("claimed by {:?}", claims.iter().map(|format| format.name).collect::<Vec<_>>())
     };
+    read_as(format, text)
+}
+
+pub fn read_as(format: &Format, text: &str) -> Reading {
     let (mut reader, mut reading) = ((format.reader)(&TimeZone::UTC), Reading::default());
-    reader.read(&mut input, &mut reading);
+    reader.read(&mut Input::from_bytes("test", text), &mut reading);
     reader.finish(&mut reading);
     reading
 }

@@ -6,11 +6,13 @@ use serde_json::{Map, Value};
 
 use super::fields::{BadRecord, Fields, is_digits};
 use super::parallel::Runs;
-use crate::{Format, Input, Reader};
+use crate::cut::{Cut, Whole};
+use crate::{Format, Input, Reader, starts_any_part};
 
 pub const FORMAT: Format = Format {
     name: "Grid Engine accounting",
     recognises: |head| head.lines().map(str::trim).any(is_record),
+    starts_part: |line| is_record(line.trim()),
     reader: |zone| Box::new(Accounting::new(zone)),
 };
 
@@ -86,20 +88,35 @@ impl Accounting {
         let source = input.name();
         // Text above and below the records is no fault, but between them it is.
         let mut since_last_record: Option<Vec<u64>> = None;
+        let mut is_in_other_part = false;
         while let Some(line) = input.next_line() {
             let text = line.text.trim();
-            if !wanted(text) || is_noise(text) {
+            if !wanted(text) {
                 continue;
             }
-            if !starts_like_a_record(text) {
+            let record = starts_like_a_record(text).then(|| fields(text));
+            if is_in_other_part || !matches!(&record, Some(Ok(fields)) if fields.has("jobnumber")) {
+                is_in_other_part = !is_record(text) && (is_in_other_part || starts_any_part(text));
+            }
+            if is_in_other_part {
+                since_last_record = None;
+                continue;
+            }
+            if is_noise(text) {
+                continue;
+            }
+            let Some(record) = record else {
                 since_last_record.iter_mut().for_each(|lines| lines.push(line.number));
                 continue;
-            }
+            };
             for number in since_last_record.replace(Vec::new()).unwrap_or_default() {
                 reading.skip(&source, number, "not an accounting record");
             }
-            match fields(text) {
-                Ok(fields) => self.0.add(&fields, &source, line.number, reading),
+            match record {
+                Ok(fields) => match (!line.has_end).then(|| cut_peak(text, &fields)).flatten() {
+                    Some(cut) => reading.skip(&source, line.number, cut),
+                    None => self.0.add(&fields, &source, line.number, reading),
+                },
                 Err(error) => reading.skip(&source, line.number, error),
             }
         }
@@ -118,6 +135,20 @@ impl Reader for Accounting {
 
 pub fn fields(line: &str) -> Result<Fields<'_>, BadLine> {
     if line.starts_with('{') { json_fields(line) } else { colon_fields(line) }
+}
+
+/// The peak in which a line with no line end stops, unless it is whole. The releases that end
+/// their records in `maxvmem` give it decimals, and none ends in `maxrss`.
+fn cut_peak(line: &str, fields: &Fields) -> Option<Cut> {
+    let (_, last) = line.rsplit_once(':')?;
+    let name = ["maxpss", "maxrss", "maxvmem"].into_iter().find(|name| fields.has(name))?;
+    let is_cut = fields.text(name) == Some(last)
+        && match name {
+            "maxvmem" => is_digits(last) && last != "0",
+            "maxrss" => true,
+            _ => Whole::Peak.rules_out(last),
+        };
+    is_cut.then(|| Cut::new(name, last))
 }
 
 /// The `reporting` file has these records too, behind a time and a type, but mixes in partial ones.

@@ -8,6 +8,22 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jobgauge_model::{Bytes, Seconds};
 
+use crate::cut::{Cut, Whole};
+
+/// What `qacct` and `qstat` print that reads as a smaller value when cut.
+pub const AT_RISK_OF_A_CUT: [(&str, Whole); 10] = [
+    ("maxvmem", Whole::Peak),
+    ("maxrss", Whole::Peak),
+    ("maxpss", Whole::Peak),
+    ("h_vmem", Whole::Size),
+    ("s_vmem", Whole::Size),
+    ("h_rss", Whole::Size),
+    ("h_data", Whole::Size),
+    ("mem_free", Whole::Size),
+    ("m_mem_free", Whole::Size),
+    ("virtual_free", Whole::Size),
+];
+
 /// Of two values with one name, the first counts.
 #[derive(Clone, Debug, Default)]
 pub struct Fields<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
@@ -18,6 +34,8 @@ pub enum BadRecord {
     Garbled { name: String, value: String, expected: &'static str },
     #[error("the record has no {0}; it may be cut short")]
     Missing(&'static str),
+    #[error(transparent)]
+    Cut(#[from] Cut),
 }
 
 /// `Ok(None)` is a value that the record does not state.

@@ -5,12 +5,14 @@ use jiff::tz::TimeZone;
 use jobgauge_model::{Job, Reading, Source, State, Text};
 
 use super::fields::{BadRecord, Fields, is_digits};
-use super::{qacct, record};
-use crate::{Format, Input, Reader};
+use super::record;
+use crate::cut::{self, Cut, Whole};
+use crate::{Format, Input, Reader, starts_any_part};
 
 pub const FORMAT: Format = Format {
     name: "Grid Engine mail",
     recognises,
+    starts_part: |line| Heading::parse(line).is_some_and(|heading| !heading.in_subject),
     reader: |zone| Box::new(Mails { zone: zone.clone(), ended: Vec::new(), deleted: Vec::new() }),
 };
 
@@ -31,12 +33,19 @@ const LABELS: [(&str, &str); 13] = [
     ("Exit Status", "exit_status"),
 ];
 
-pub fn recognises(head: &str) -> bool {
+const AT_RISK_OF_A_CUT: [(&str, Whole); 5] = [
+    ("Wallclock Time", Whole::Clock),
+    ("CPU", Whole::Clock),
+    ("Max vmem", Whole::Peak),
+    ("Max rss", Whole::Peak),
+    ("Max pss", Whole::Peak),
+];
+
+fn recognises(head: &str) -> bool {
     let head = &plain_spaces(head);
     let mut kinds = head.lines().filter_map(Heading::parse).map(|heading| heading.kind);
     let has_end = || head.lines().filter_map(labelled).any(|(name, _)| name == "end_time");
     kinds.any(|kind| kind == Kind::Deleted || kind == Kind::Ended && has_end())
-        && !qacct::recognises(head)
 }
 
 struct Mails {
@@ -52,6 +61,9 @@ struct Mail {
     body: Fields<'static>,
     /// The line after `failed ... because:` gives the reason.
     awaits_reason: Option<String>,
+    /// Another format's part of the file has begun.
+    is_over: bool,
+    cut: Option<Cut>,
 }
 
 /// `Job 7 (name) Complete`, which is both the subject and the first line.
@@ -84,7 +96,11 @@ impl Reader for Mails {
                     (mail.line, mail.heading) = (line.number, Heading { task, ..heading });
                 }
                 (Some(heading), _) => mails.push(Mail::new(line.number, heading)),
-                (None, Some(mail)) => mail.add(text.trim()),
+                (None, Some(mail)) if mail.is_over || starts_any_part(&text) => mail.is_over = true,
+                (None, Some(mail)) => {
+                    mail.add(text.trim());
+                    mail.cut = cut::check(line, &AT_RISK_OF_A_CUT).err();
+                }
                 (None, None) => {}
             }
         }
@@ -117,7 +133,14 @@ impl Reader for Mails {
 
 impl Mail {
     fn new(line: u64, heading: Heading) -> Self {
-        Self { line, heading, body: Fields::default(), awaits_reason: None }
+        Self {
+            line,
+            heading,
+            body: Fields::default(),
+            awaits_reason: None,
+            is_over: false,
+            cut: None,
+        }
     }
 
     fn is_subject_of(&self, heading: &Heading) -> bool {
@@ -126,6 +149,7 @@ impl Mail {
             && !heading.in_subject
             && own.number == heading.number
             && self.body.is_empty()
+            && !self.is_over
     }
 
     fn add(&mut self, line: &str) {
@@ -155,6 +179,9 @@ impl Mail {
         // A subject alone is that of a reply or a list of mails.
         if *kind == Kind::Progress || *kind == Kind::Ended && *in_subject && self.body.is_empty() {
             return Ok(None);
+        }
+        if let Some(cut) = &self.cut {
+            return Err(cut.clone().into());
         }
         let identity =
             [("jobnumber", Some(number)), ("taskid", task.as_ref()), ("jobname", name.as_ref())];

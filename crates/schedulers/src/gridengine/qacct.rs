@@ -4,17 +4,26 @@ use std::sync::Arc;
 
 use jobgauge_model::Reading;
 
-use super::fields::{BadRecord, Fields, is_digits};
+use super::fields::{AT_RISK_OF_A_CUT, BadRecord, Fields, is_digits};
 use super::parallel::Runs;
-use crate::{Format, Input, Reader};
+use crate::{Format, Input, Reader, cut, starts_any_part};
 
-pub const FORMAT: Format =
-    Format { name: "qacct -j", recognises, reader: |zone| Box::new(Qacct(Runs::new(zone))) };
+pub const FORMAT: Format = Format {
+    name: "qacct -j",
+    recognises,
+    starts_part,
+    reader: |zone| Box::new(Qacct(Runs::new(zone))),
+};
 
-pub fn recognises(head: &str) -> bool {
+fn recognises(head: &str) -> bool {
     let mut pairs = head.lines().filter_map(name_and_value);
     pairs.clone().any(|(name, value)| name == "jobnumber" && is_digits(value))
         && pairs.any(|(name, _)| matches!(name, "qname" | "exit_status" | "ru_wallclock"))
+}
+
+fn starts_part(line: &str) -> bool {
+    name_and_value(line)
+        .is_some_and(|(name, value)| matches!(name, "qname" | "jobnumber") && !value.contains(' '))
 }
 
 struct Qacct(Runs);
@@ -28,13 +37,19 @@ struct Block {
 impl Reader for Qacct {
     fn read(&mut self, input: &mut Input, reading: &mut Reading) {
         let (source, mut block) = (input.name(), Block::default());
+        let mut is_in_other_part = false;
         while let Some(line) = input.next_line() {
             let pair = name_and_value(line.text);
+            let is_rule = line.text.trim_start().starts_with("=====");
+            if is_in_other_part && !is_rule && !starts_part(line.text) {
+                continue;
+            }
+            is_in_other_part = pair.is_none() && starts_any_part(line.text);
             // The rule above a record is often left out of a paste.
             let starts_again = pair.is_some_and(|(name, _)| {
                 matches!(name, "qname" | "jobnumber") && block.fields.has(name)
             });
-            if starts_again || line.text.trim_start().starts_with("=====") {
+            if starts_again || is_rule || is_in_other_part {
                 self.add(std::mem::take(&mut block), &source, reading);
             }
             if let Some((name, value)) = pair {
@@ -42,6 +57,9 @@ impl Reader for Qacct {
                     block.first_line = line.number;
                 }
                 block.fields.add(name.to_owned(), value.to_owned());
+                if let Err(cut) = cut::check(line, &AT_RISK_OF_A_CUT) {
+                    return reading.skip(&source, block.first_line, cut);
+                }
             }
         }
         self.add(block, &source, reading);

@@ -6,12 +6,17 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use jobgauge_model::{Cause, Job, Reading, Seconds, Source, State};
 
-use super::fields::{BadRecord, Fields, is_digits};
-use super::{mail, output_files, qacct, record};
-use crate::{Format, Input, Reader};
+use super::fields::{AT_RISK_OF_A_CUT, BadRecord, Fields, is_digits};
+use super::{output_files, record};
+use crate::cut::{self, Cut, Whole};
+use crate::{Format, Input, Reader, starts_any_part};
 
-pub const FORMAT: Format =
-    Format { name: "qstat -j", recognises, reader: |zone| Box::new(Qstat(zone.clone())) };
+pub const FORMAT: Format = Format {
+    name: "qstat -j",
+    recognises,
+    starts_part,
+    reader: |zone| Box::new(Qstat(zone.clone())),
+};
 
 /// A label, with underscores for spaces, and the name that [`record`] knows it by.
 const LABELS: [(&str, &str); 5] = [
@@ -29,14 +34,17 @@ pub struct Details {
     pub common: Fields<'static>,
     /// Those that run or have failed to start. A job that is no array is its own task 1.
     pub tasks: BTreeMap<u32, Fields<'static>>,
+    pub cut: Option<Cut>,
 }
 
 fn recognises(head: &str) -> bool {
     let mut labels = head.lines().filter_map(labelled);
     labels.clone().any(|(label, _, value)| label == "job_number" && is_digits(value))
         && labels.any(|(label, ..)| label == "submission_time")
-        && !qacct::recognises(head)
-        && !mail::recognises(head)
+}
+
+fn starts_part(line: &str) -> bool {
+    line.trim_start().strip_prefix("job_number:").is_some_and(|number| is_digits(number.trim()))
 }
 
 struct Qstat(TimeZone);
@@ -50,13 +58,18 @@ impl Reader for Qstat {
 }
 
 pub fn parse(input: &mut Input) -> Vec<Details> {
-    let mut jobs = Vec::new();
+    let (mut jobs, mut is_in_other_part) = (Vec::new(), false);
     while let Some(line) = input.next_line() {
+        is_in_other_part = is_in_other_part || starts_any_part(line.text);
         let Some((label, task, value)) = labelled(line.text) else { continue };
         if label == "job_number" {
             jobs.push(Details { line: line.number, ..Details::default() });
+            is_in_other_part = false;
         }
-        let Some(details) = jobs.last_mut() else { continue };
+        let Some(details) = jobs.last_mut().filter(|_| !is_in_other_part) else { continue };
+        details.cut = cut::check(line, &AT_RISK_OF_A_CUT)
+            .and(cut::check(line, &[("cpu", Whole::Clock)]))
+            .err();
         match task {
             Some(task) if label == "usage" => {
                 for (name, amount) in value.split(',').filter_map(|item| item.split_once('=')) {
@@ -91,6 +104,9 @@ impl Details {
 
     /// The tasks that have started or, if there are none, one run for all that wait.
     pub fn add_runs(&self, source: &str, zone: &TimeZone, reading: &mut Reading) {
+        if let Some(cut) = &self.cut {
+            return reading.skip(source, self.line, cut);
+        }
         let array = self.common.text("array_tasks");
         let mut ids: Vec<_> =
             self.tasks.keys().map(|task| array.map(|_| task.to_string())).collect();

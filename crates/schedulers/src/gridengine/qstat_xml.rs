@@ -11,6 +11,7 @@ use crate::{Format, Input, Reader};
 pub const FORMAT: Format = Format {
     name: "qstat -j -xml",
     recognises: |head| head.contains("<detailed_job_info") && head.contains("<JB_job_number>"),
+    starts_part: |line| line.contains("<detailed_job_info"),
     reader: |zone| Box::new(QstatXml(zone.clone())),
 };
 

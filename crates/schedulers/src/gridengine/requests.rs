@@ -32,13 +32,18 @@ impl<'a> Requests<'a> {
     pub fn of(record: &'a Fields) -> Self {
         let value = |name| record.text(name).unwrap_or_default();
         let mut requests = Self { complete: true, ..Self::default() };
+        let command = record.text("submit_cmd").or(record.text("submit_cmd_line"));
         if record.has("category") {
             requests.add_options(value("category"));
+            if record.text("category").is_none() {
+                requests.add_options(command.unwrap_or_default());
+                requests.complete = requests.hard.is_empty();
+            }
         } else if record.has("hard_resources") {
             requests.add_list(value("hard_resources"));
         } else {
-            // Univa's `qacct` shows the command line, but not the script's directives.
-            requests.add_options(value("submit_cmd"));
+            // Univa and Cluster Scheduler show the command line, but not the script's directives.
+            requests.add_options(command.unwrap_or_default());
             requests.complete = false;
         }
         requests
@@ -194,8 +199,10 @@ mod tests {
 
     #[test]
     fn a_command_line_is_not_the_whole_request() {
-        let allocated = requested("submit_cmd", "qsub -l h_rt=0:30:00 a.sh").unwrap().allocated;
-        assert_eq!((allocated.time_limit, allocated.gpus), (Some(Seconds(1800.0)), None));
+        for field in ["submit_cmd", "submit_cmd_line"] {
+            let allocated = requested(field, "qsub -l h_rt=0:30:00 a.sh").unwrap().allocated;
+            assert_eq!((allocated.time_limit, allocated.gpus), (Some(Seconds(1800.0)), None));
+        }
     }
 
     #[test]

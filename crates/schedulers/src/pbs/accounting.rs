@@ -6,15 +6,16 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jobgauge_model::Reading;
 
-use super::attributes::{Attributes, BadRecord};
+use super::attributes::{AT_RISK_OF_A_CUT, Attributes, BadRecord};
 use super::history::{Event, History, Stage};
 use super::job_id::{JobId, Part};
 use super::record;
-use crate::{Format, Input, Reader};
+use crate::{Format, Input, Line, Reader, cut, starts_any_part};
 
 pub const FORMAT: Format = Format {
     name: "PBS accounting log",
     recognises: |head| head.lines().any(|line| Record::parse(line).is_ok()),
+    starts_part: |line| Record::parse(line).is_ok(),
     reader: |zone| Box::new(Log::new(zone, Vec::new())),
 };
 
@@ -31,7 +32,11 @@ impl Log {
         Self { zone: zone.clone(), wanted, histories: BTreeMap::new(), last_stamp: DateTime::MIN }
     }
 
-    fn add(&mut self, Record { stamp, kind, id, message }: Record) -> Result<(), BadRecord> {
+    fn add(
+        &mut self,
+        Record { stamp, kind, id, message }: Record,
+        line: Line,
+    ) -> Result<(), BadRecord> {
         self.last_stamp = self.last_stamp.max(stamp);
         // The other types are about licences, reservations, or changes that the end repeats.
         if !matches!(kind, 'Q' | 'S' | 'R' | 'E' | 'D' | 'A') || (kind == 'Q' && is_address(id)) {
@@ -43,7 +48,10 @@ impl Log {
             return Ok(());
         }
         let attributes: Attributes = fields(message).collect();
-        let job = || record::job(&id, &attributes, &self.zone);
+        let job = || {
+            cut::check(line, &AT_RISK_OF_A_CUT)?;
+            record::job(&id, &attributes, &self.zone)
+        };
         let run = |stage, needed| match attributes.get(needed) {
             Some(_) => Event::run(stage, job()?, &attributes),
             None => Err(BadRecord::Lacks(needed)),
@@ -73,11 +81,20 @@ impl Log {
 
 impl Reader for Log {
     fn read(&mut self, input: &mut Input, reading: &mut Reading) {
+        let mut is_in_other_part = false;
         while let Some(line) = input.next_line() {
             let outcome = match Record::parse(line.text) {
-                Ok(record) => self.add(record),
-                Err(error) if resembles_a_record(line.text) => Err(error),
-                Err(_) => Ok(()),
+                Ok(record) => {
+                    is_in_other_part = false;
+                    self.add(record, line)
+                }
+                Err(error) => {
+                    is_in_other_part = is_in_other_part || starts_any_part(line.text);
+                    if is_in_other_part || !resembles_a_record(line.text) {
+                        continue;
+                    }
+                    Err(error)
+                }
             };
             if let Err(error) = outcome {
                 reading.skip(line.source, line.number, error);

@@ -6,6 +6,16 @@ use jiff::tz::TimeZone;
 use jobgauge_model::{Bytes, Seconds, Text};
 
 use super::Dialect;
+use crate::cut::{Cut, Whole};
+
+/// Requests that read as smaller ones when cut. Measured values are always checked for that.
+pub const AT_RISK_OF_A_CUT: [(&str, Whole); 5] = [
+    ("mem", Whole::Size),
+    ("pmem", Whole::Size),
+    ("vmem", Whole::Size),
+    ("pvmem", Whole::Size),
+    ("Resource_List.walltime", Whole::Clock),
+];
 
 /// In the order of the record. Resources are named as `qstat -f` does: `Resource_List.mem`.
 pub struct Attributes<'a>(Vec<(&'a str, &'a str)>);
@@ -16,6 +26,8 @@ pub enum BadRecord {
     Value { name: String, value: String, expected: &'static str },
     #[error("the record has no {0}; it may be cut short")]
     Lacks(&'static str),
+    #[error(transparent)]
+    Cut(#[from] Cut),
 }
 
 impl BadRecord {

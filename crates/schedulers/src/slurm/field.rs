@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
+use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use jobgauge_model::{Bytes, HostList, MemBasis, Seconds, State, Text};
 
@@ -118,6 +119,27 @@ impl Exit {
         let (code, signal) = text.split_at(text.bytes().position(|byte| byte == b':')?);
         Some(Self::new(code.parse().ok()?, signal[1..].parse().ok()?))
     }
+}
+
+/// Reads a date field. A relative date is unknown, since no file says on which day it was made.
+#[inline(always)]
+pub fn date(
+    name: &'static str,
+    text: &str,
+    zone: &TimeZone,
+) -> Result<Option<Timestamp>, BadField> {
+    match read(name, text, |text| time(text, zone)) {
+        Err(_) if is_relative_time(text) => Ok(None),
+        date => date.map_err(|error| {
+            error.with_hint("unset SLURM_TIME_FORMAT, to get times like 2025-06-15T17:06:40")
+        }),
+    }
+}
+
+/// What `SLURM_TIME_FORMAT=relative` prints.
+pub fn is_relative_time(text: &str) -> bool {
+    const FORMATS: [&str; 6] = ["%T", "Ystday %R", "Tomorr %R", "%a %R", "%d %b %R", "%d %b %Y"];
+    FORMATS.iter().any(|format| strtime::parse(format, text).is_ok())
 }
 
 /// Reads Slurm's standard format, or what `SLURM_TIME_FORMAT` commonly makes of it.
@@ -305,6 +327,17 @@ mod tests {
         for text in ["2025-13-15T17:06:40", "2025-06-15", "17:06:40", "06/07/25 17:06", "45823"] {
             assert_eq!(time(text, &zone), None, "{text}");
         }
+    }
+
+    #[test]
+    fn a_relative_date_is_unknown_and_another_odd_one_gets_a_hint() {
+        let date = |text| date("Start", text, &TimeZone::UTC).map_err(|error| error.to_string());
+        for text in
+            ["Ystday 12:32", "14:02:11", "Tomorr 03:22", "Sat 02:17", "8 Jun 13:14", "18 Jun 2019"]
+        {
+            assert_eq!(date(text), Ok(None), "{text}");
+        }
+        assert!(date("06/07/25 17:06").unwrap_err().contains("SLURM_TIME_FORMAT"));
     }
 
     #[test]

@@ -131,7 +131,7 @@ mod tests {
         assert_eq!(peak("JobID|MaxRSS\n1|\n1.batch|5M\n1.0|100M"), (100, true));
         assert_eq!(peak("JobID|MaxRSS\n1|\n1.batch|100M"), (100, false));
         assert_eq!(peak("JobID|NNodes|MaxRSS\n1|2|\n1.0|2|100M"), (200, true));
-        let table = "JobID|MaxRSS|AveRSS|AveCPU|TotalCPU\n1||||\n1.0|100M|90M|10:00|40:02";
+        let table = "JobID|MaxRSS|AveRSS|AveCPU|TotalCPU\n1||||\n1.0|100M|90M|10:00|40:02.000";
         assert_eq!(peak(table), (360, true));
     }
 

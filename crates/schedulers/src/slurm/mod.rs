@@ -24,31 +24,33 @@ use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Query, task_list}
 
 pub struct Slurm;
 
-/// A job's output may hold several of these, so the richer text format wins.
 const FORMATS: &[Format] = &[
     Format {
         name: "sacct",
         recognises: sacct::recognises,
+        starts_part: sacct::recognises,
         reader: |zone| Box::new(sacct::TableReader::new(zone)),
     },
     Format {
         name: "sacct --json",
-        recognises: |head| json::recognises(head) && !sacct::recognises(head),
+        recognises: json::recognises,
+        starts_part: json::starts_reply,
         reader: |_| Box::new(json::JsonReader),
     },
     Format {
         name: "scontrol show job",
-        recognises: |head| {
-            scontrol::recognises(head) && !sacct::recognises(head) && !json::recognises(head)
-        },
+        recognises: scontrol::recognises,
+        starts_part: scontrol::starts_job,
         reader: |zone| Box::new(scontrol::ShowJobReader::new(zone)),
     },
     Format {
         name: "Jobstats",
+        // A summary names no job, so beside the job's own record it would count twice.
         recognises: |head| {
             let richer = [sacct::recognises, json::recognises, scontrol::recognises];
             jobstats::recognises(head) && !richer.iter().any(|recognises| recognises(head))
         },
+        starts_part: jobstats::recognises,
         reader: |_| Box::<jobstats::SummaryReader>::default(),
     },
 ];

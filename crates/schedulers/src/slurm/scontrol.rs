@@ -8,13 +8,21 @@ use super::id::Id;
 use super::record::{self, Record};
 use super::tres::{Allocation, Gpus};
 use super::{jobstats, steps};
-use crate::{Input, Reader};
+use crate::cut::{self, Whole};
+use crate::{Input, Reader, starts_any_part};
+
+const AT_RISK_OF_A_CUT: [(&str, Whole); 4] = [
+    ("NumCPUs", Whole::Followed),
+    ("mem", Whole::Size),
+    ("MinMemoryNode", Whole::Size),
+    ("MinMemoryCPU", Whole::Size),
+];
 
 pub fn recognises(head: &str) -> bool {
     head.lines().any(starts_job) && head.contains("JobState=") && head.contains("NumCPUs=")
 }
 
-fn starts_job(line: &str) -> bool {
+pub fn starts_job(line: &str) -> bool {
     line.trim_start().starts_with("JobId=")
 }
 
@@ -31,22 +39,31 @@ impl ShowJobReader {
 impl Reader for ShowJobReader {
     fn read(&mut self, input: &mut Input, reading: &mut Reading) {
         let source = input.name();
-        let mut add = |(line_number, text): (u64, String)| match Pairs::parse(&text).job(&self.zone)
-        {
-            Ok(job) => reading.push(job),
-            Err(reason) => reading.skip(&source, line_number, reason),
+        let add = |open: Option<(u64, String)>, reading: &mut Reading| {
+            let Some((line_number, text)) = open else { return };
+            match Pairs::parse(&text).job(&self.zone) {
+                Ok(job) => reading.push(job),
+                Err(reason) => reading.skip(&source, line_number, reason),
+            }
         };
         let mut open: Option<(u64, String)> = None;
         while let Some(line) = input.next_line() {
             if starts_job(line.text) {
-                open.replace((line.number, line.text.into())).map(&mut add);
-            } else if ["NodeName=", "PartitionName="].iter().any(|key| line.text.starts_with(key)) {
-                open.take().map(&mut add);
+                add(open.replace((line.number, line.text.into())), reading);
+            } else if ["NodeName=", "PartitionName="].iter().any(|key| line.text.starts_with(key))
+                || starts_any_part(line.text)
+            {
+                add(open.take(), reading);
             } else if let Some((_, text)) = &mut open {
                 text.extend(["\n", line.text]);
             }
+            if let Err(cut) = cut::check(line, &AT_RISK_OF_A_CUT)
+                && let Some((line_number, _)) = open.take()
+            {
+                reading.skip(&source, line_number, cut);
+            }
         }
-        open.map(add);
+        add(open, reading);
     }
 }
 
@@ -106,7 +123,7 @@ impl<'a> Pairs<'a> {
         let id = Id::parse(&id).ok_or_else(|| BadField::new("JobId", &id))?;
         let mut job = record::identified(id, self.read("JobId", |raw| raw.parse().ok())?);
         let without_number = |key| field::words(self.text(key).split('(').next()?);
-        let time = |key| self.read(key, |text| field::time(text, zone));
+        let time = |key| field::date(key, self.text(key), zone);
         job.source = Source::Queue;
         job.name = field::words(self.first_of(["JobName", "Name"]));
         (job.user, job.group) = (without_number("UserId"), without_number("GroupId"));

@@ -54,6 +54,13 @@ fn json_lines_of_both_releases() {
 }
 
 #[test]
+fn a_json_line_with_no_category_has_the_command_lines_requests() {
+    let record = r#"{"job_number":1,"qname":"a.q","slots":2,"submit_cmd_line":"qsub -l h_vmem=2G a.sh",
+        "exit_status":0,"usage":{"rusage":{"ru_wallclock":60}}}"#;
+    assert_eq!(jobs(&record.replace('\n', ""))[0].allocated.mem.map(Bytes::gib), Some(4.0));
+}
+
+#[test]
 fn a_bad_record_costs_only_itself() {
     let lost_colon = plain(4).replace(":392.0:", ":392.0");
     let text =

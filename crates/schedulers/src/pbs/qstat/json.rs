@@ -8,8 +8,14 @@ use crate::Input;
 use crate::pbs::job_id::JobId;
 
 pub fn recognises(head: &str) -> bool {
-    head.contains("\"Jobs\"")
-        && (head.contains("\"pbs_version\"") || head.contains("\"Job_Owner\""))
+    // A reply with no jobs has no `Jobs` either. Those about nodes and queues open another object.
+    let is_empty = head.split_once("\"pbs_version\"").is_some_and(|(_, rest)| {
+        rest.split_once('}')
+            .is_some_and(|(rest, _)| rest.contains("\"pbs_server\"") && !rest.contains('{'))
+    });
+    is_empty
+        || head.contains("\"Jobs\"")
+            && (head.contains("\"pbs_version\"") || head.contains("\"Job_Owner\""))
 }
 
 pub fn split(input: &mut Input, sink: Sink) {

@@ -17,16 +17,19 @@ use crate::{Format, Input, Reader};
 pub const TEXT: Format = Format {
     name: "PBS qstat -f",
     recognises: text::recognises,
+    starts_part: |line| text::heading(line).is_some(),
     reader: |zone| Box::new(Qstat { zone: zone.clone(), split: text::split }),
 };
 pub const XML: Format = Format {
     name: "Torque qstat -x",
     recognises: xml::recognises,
+    starts_part: xml::recognises,
     reader: |zone| Box::new(Qstat { zone: zone.clone(), split: xml::split }),
 };
 pub const JSON: Format = Format {
     name: "PBS qstat -f -F json",
     recognises: json::recognises,
+    starts_part: |line| line.contains("\"pbs_version\""),
     reader: |zone| Box::new(Qstat { zone: zone.clone(), split: json::split }),
 };
 

@@ -1,15 +1,17 @@
 //! `qstat -f`: `Job Id: 4711.server`, then `name = value` lines, folded in mid-word.
 
 use super::{Entry, Sink};
-use crate::Input;
+use crate::pbs::attributes::AT_RISK_OF_A_CUT;
+use crate::{Input, cut, starts_any_part};
 
 /// `qstat` folds at 78 columns, so no shorter line is cut in mid-word.
 const FOLDED_LENGTH: usize = 68;
 
 pub fn recognises(head: &str) -> bool {
     let mut from_first_job = head.lines().skip_while(|line| heading(line).is_none());
-    from_first_job
-        .any(|line| attribute(line).is_some_and(|(name, _)| name.eq_ignore_ascii_case("job_state")))
+    let is_telling =
+        |name: &str| ["job_state", "Job_Owner"].iter().any(|n| n.eq_ignore_ascii_case(name));
+    from_first_job.any(|line| attribute(line).is_some_and(|(name, _)| is_telling(name)))
 }
 
 pub fn split(input: &mut Input, sink: Sink) {
@@ -17,13 +19,23 @@ pub fn split(input: &mut Input, sink: Sink) {
     while let Some(line) = input.next_line() {
         let id = heading(line.text);
         let starts_other_listing = ["Queue: ", "Server: "].iter().any(|s| line.text.starts_with(s));
-        if id.is_some() || starts_other_listing {
+        let is_fold = line.text.starts_with('\t');
+        if id.is_some() || starts_other_listing || (!is_fold && starts_any_part(line.text)) {
             let next = id.map(|id| Block::new(id, line.number));
             if let Some(block) = std::mem::replace(&mut open, next) {
                 sink(block.line, Ok(block.entry));
             }
         } else if let Some(block) = &mut open {
             block.add(line.text.trim_end());
+            if let Err(cut) = cut::check(line, &AT_RISK_OF_A_CUT)
+                && block
+                    .entry
+                    .attributes
+                    .last()
+                    .is_some_and(|(name, _)| name.starts_with("Resource_List."))
+            {
+                return sink(block.line, Err(cut.to_string()));
+            }
         }
     }
     if let Some(block) = open {
@@ -77,7 +89,7 @@ impl Block {
     }
 }
 
-fn heading(line: &str) -> Option<&str> {
+pub fn heading(line: &str) -> Option<&str> {
     let (label, id) = line.split_once(':')?;
     label.trim().eq_ignore_ascii_case("Job Id").then(|| id.trim())
 }

@@ -18,9 +18,11 @@ use crate::{Input, Reader};
 /// `squeue --json` has `jobs` too, but no `allocation_nodes`.
 pub fn recognises(head: &str) -> bool {
     let has_no_jobs = after_jobs_key(head).is_some_and(|list| list.trim_start().starts_with(']'));
-    let is_from_accounting = ["openapi/dbv0", "openapi\\/dbv0", "sacct\""];
-    head.contains("\"allocation_nodes\"")
-        || (has_no_jobs && is_from_accounting.iter().any(|mark| head.contains(mark)))
+    head.contains("\"allocation_nodes\"") || (has_no_jobs && head.contains("\"meta\""))
+}
+
+pub fn starts_reply(line: &str) -> bool {
+    line.trim_end() == "{" || after_jobs_key(line).is_some()
 }
 
 pub struct JsonReader;

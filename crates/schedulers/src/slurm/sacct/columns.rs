@@ -94,7 +94,8 @@ impl Shape {
             Self::Blank => cell.is_empty(),
             _ if field::is_placeholder(cell) => true,
             Self::State => field::state(cell).is_some(),
-            Self::Number => cell.starts_with(|c: char| c.is_ascii_digit()) && !cell.contains('\n'),
+            Self::Number if cell.starts_with(|c: char| c.is_ascii_digit()) => !cell.contains('\n'),
+            Self::Number => cell.contains(':') && field::is_relative_time(cell),
             Self::Tres => cell.contains('='),
             Self::Path => cell.starts_with('/'),
         }

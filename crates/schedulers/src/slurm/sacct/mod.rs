@@ -3,6 +3,7 @@
 mod cells;
 mod columns;
 mod header;
+mod last_cell;
 mod realign;
 mod row;
 mod runs;
@@ -15,11 +16,12 @@ use jobgauge_model::{Evidence, Reading, Text};
 use self::cells::{Cells, Layout};
 use self::columns::{Column, Shape};
 use self::header::Header;
+use self::last_cell::LastCell;
 use self::row::Row;
 use self::runs::Runs;
 use super::id::Id;
 use super::{field, jobstats};
-use crate::{Input, Line, Reader};
+use crate::{Input, Line, Reader, starts_any_part};
 
 /// The longest text that is taken for one row with line breaks in it.
 const MOST_BYTES_A_ROW: usize = 128 << 10;
@@ -31,7 +33,10 @@ pub fn recognises(head: &str) -> bool {
 pub struct TableReader {
     zone: TimeZone,
     header: Option<Header>,
+    /// False above the header and below the start of another format, until a row comes.
+    is_in_table: bool,
     cells: Cells,
+    last_cell: LastCell,
     unfinished: Option<Unfinished>,
     runs: Runs,
 }
@@ -58,7 +63,9 @@ impl Unfinished {
 
 impl Reader for TableReader {
     fn read(&mut self, input: &mut Input, reading: &mut Reading) {
-        self.header = None;
+        // `sort` puts the header last.
+        self.set_header(input.head().lines().find_map(Header::parse));
+        self.is_in_table = false;
         while let Some(line) = input.next_line() {
             self.read_line(line, reading);
         }
@@ -72,8 +79,16 @@ impl Reader for TableReader {
 
 impl TableReader {
     pub fn new(zone: &TimeZone) -> Self {
-        let (cells, runs) = Default::default();
-        Self { zone: zone.clone(), header: None, cells, unfinished: None, runs }
+        let (cells, last_cell, runs) = Default::default();
+        Self {
+            zone: zone.clone(),
+            header: None,
+            is_in_table: false,
+            cells,
+            last_cell,
+            unfinished: None,
+            runs,
+        }
     }
 
     /// The runs read so far. Those that are under way still wait for their steps.
@@ -81,16 +96,36 @@ impl TableReader {
         self.runs.closed()
     }
 
+    fn set_header(&mut self, header: Option<Header>) {
+        self.last_cell = header.as_ref().map(LastCell::of).unwrap_or_default();
+        self.header = header;
+    }
+
     fn read_line(&mut self, line: Line, reading: &mut Reading) {
-        let Err(fault) = self.read_row(line, reading) else { return };
+        if let (false, Some(header)) = (self.is_in_table, &self.header) {
+            self.cells.split(line.text, &header.layout);
+            self.is_in_table = is_surely_row(header, &self.cells);
+        }
+        let fault = match self.is_in_table.then(|| self.read_row(line, reading)) {
+            Some(Ok(())) => return,
+            Some(Err(fault)) => Some(fault),
+            None => None,
+        };
         if let Some(header) = Header::parse(line.text) {
             self.give_up_on_unfinished(line.source, reading);
-            self.header = Some(header);
+            self.set_header(Some(header));
+            self.is_in_table = true;
             return;
         }
         let Some(header) = &mut self.header else { return };
         if let Some(layout) = Layout::ruled(line.text, header.shapes.len()) {
             header.layout = layout;
+            return;
+        }
+        let Some(fault) = fault else { return };
+        let is_within_row = self.unfinished.as_ref().is_some_and(|row| row.fault.is_some());
+        if !is_within_row && starts_any_part(line.text) {
+            self.is_in_table = false;
             return;
         }
         self.cells.split(line.text, &header.layout);
@@ -144,7 +179,11 @@ impl TableReader {
             row.give_up(line.source, &mut self.runs, reading);
         }
         let row = Row { header, cells: &self.cells, zone: &self.zone };
+        if !line.has_end {
+            self.last_cell.check(&row, line.text).map_err(|cut| cut.to_string())?;
+        }
         let new_job = self.runs.add(&row).map_err(|error| error.to_string())?;
+        self.last_cell.note(&row);
         let admin_comment = row.text(Column::AdminComment);
         let is_cut = matches!(header.layout, Layout::Fixed(_)) && field::is_cut(admin_comment);
         if let Some(job) = new_job.filter(|_| !is_cut)
@@ -194,12 +233,23 @@ fn id_cell<'a>(header: &Header, cells: &'a Cells) -> &'a str {
 
 /// Tells a damaged row from a prompt, a title or other text around the table.
 fn resembles_row(header: &Header, cells: &Cells) -> bool {
-    let telling = header
-        .shapes
-        .iter()
-        .enumerate()
-        .filter(|(place, shape)| shape.is_told_by(cells.get(*place)));
     let starts_with_id = header.place(header.id_column()) == Some(0)
         && cells.get(0).split(' ').next().and_then(Id::parse).is_some();
-    has_id(header, cells) || starts_with_id || telling.count() >= header.shapes.len().min(4) / 2
+    has_id(header, cells) || starts_with_id || has_telling_values(header, cells)
+}
+
+/// Tells a row from the lines of any other listing. Between spaces, those too can start with an id.
+fn is_surely_row(header: &Header, cells: &Cells) -> bool {
+    let all_fit = || header.shapes.iter().enumerate().all(|(at, shape)| shape.fits(cells.get(at)));
+    has_id(header, cells)
+        && match &header.layout {
+            Layout::Delimited { delimiter, .. } if delimiter != " " => cells.count() > 1,
+            _ => all_fit() && has_telling_values(header, cells),
+        }
+}
+
+fn has_telling_values(header: &Header, cells: &Cells) -> bool {
+    let shapes = header.shapes.iter().enumerate();
+    let telling = shapes.filter(|(place, shape)| shape.is_told_by(cells.get(*place)));
+    telling.count() >= header.shapes.len().min(4) / 2
 }

@@ -174,8 +174,7 @@ impl<'a> Row<'a> {
     }
 
     fn time(&self, column: Column) -> Field<Timestamp> {
-        let time = self.read(column, |text| field::time(text, self.zone));
-        time.map_err(|error| error.with_hint("write times like 2025-06-15T17:06:40"))
+        field::date(column.name(), self.text(column), self.zone)
     }
 
     fn elapsed(&self) -> Field<Seconds> {

@@ -76,6 +76,33 @@ fn rows_may_come_in_any_order() {
 }
 
 #[test]
+fn rows_above_the_header_are_read() {
+    for name in ["sacct-noconvert.txt", "sacct-fixed.txt"] {
+        let clean = captured(name);
+        let mut lines: Vec<_> = clean.lines().collect();
+        lines.sort_unstable();
+        let sorted =
+            format!("3 jobs failed\n47125 batch fit ann R 0:15 1 n1\n{}\n", lines.join("\n"));
+        let [sorted, clean] = [sorted, clean].map(|text| {
+            let mut figures: Vec<_> = jobs(&text)
+                .into_iter()
+                .map(|job| (job.id, job.used.mem_peak, job.used.cpu))
+                .collect();
+            figures.sort_by(|a, b| a.0.cmp(&b.0));
+            figures
+        });
+        assert_eq!(sorted, clean, "{name}");
+    }
+}
+
+#[test]
+fn relative_dates_cost_only_themselves() {
+    let table = "JobID|JobName|Start|Elapsed\n1|a|b|Ystday 12:32|01:00:00\n";
+    let job = jobs(table).remove(0);
+    assert_eq!((job.start, job.elapsed, job.has_run()), (None, Some(Seconds::HOUR), true));
+}
+
+#[test]
 fn repeated_rows_count_once() {
     let table = "JobID|TotalCPU\n1|00:00\n1|00:00\n1.batch|00:10\n1.0|01:00\n1.batch|00:10";
     let cpu: Vec<_> = jobs(table).iter().map(|job| job.used.cpu).collect();
