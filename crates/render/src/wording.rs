@@ -199,7 +199,7 @@ pub fn cost(finding: &Finding) -> String {
 
 /// Empty when nothing is known to be wasted.
 pub fn waste(waste: &Waste) -> String {
-    let kinds = [(waste.gpu_hours, "GPU"), (waste.core_hours, "core"), (waste.gib_hours, "GiB")];
+    let kinds = [(waste.core_hours, "core"), (waste.gpu_hours, "GPU"), (waste.gib_hours, "GiB")];
     joined(kinds.map(|(amount, of)| amount.filter(|h| *h > 0.0).map(|amount| hours(amount, of))))
 }
 
@@ -230,7 +230,10 @@ pub fn quantity(value: f64, unit: Unit) -> String {
     match unit {
         Unit::Count => decimal(value).to_string(),
         Unit::Fraction => percent(value).to_string(),
-        Unit::Cores => format!("{} cores", decimal(value)),
+        Unit::Cores => match decimal(value).to_string() {
+            one if one == "1" => "1 core".into(),
+            number => number + " cores",
+        },
         Unit::PerSecond => format!("{}/s", decimal(value)),
         Unit::Seconds => Seconds(value).to_string(),
         Unit::Bytes => Bytes(value.round() as u64).to_string(),

@@ -16,7 +16,6 @@ pub const MOST_CHARTED: usize = 20;
 const MOST_VERDICTS: usize = 200;
 const MOST_ROWS: usize = 1000;
 const MOST_GROUPS: usize = 20;
-const MOST_SAVINGS: usize = 10;
 const MOST_OUTLIERS: usize = 5;
 
 #[derive(Template)]
@@ -66,7 +65,7 @@ struct JobRow<'a> {
 
 impl<'a> ManyView<'a> {
     pub fn new(reports: &'a [Report<'a>], overview: &'a Overview) -> Self {
-        let savings = &overview.savings[..overview.savings.len().min(MOST_SAVINGS)];
+        let savings = &overview.savings;
         let mut ranked = costliest_first(reports);
         let has_timelines = |index: &&usize| !reports[**index].evidence.timelines.is_empty();
         let charted: BTreeSet<_> = ranked.iter().filter(has_timelines).take(MOST_CHARTED).collect();
