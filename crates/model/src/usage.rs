@@ -14,7 +14,7 @@ pub struct Usage {
     pub mem_peak: Option<Bytes>,
     /// Says what `mem_peak` counts.
     pub mem_kind: MemKind,
-    /// `mem_peak` misses some of the job's tasks, so it is no ground for asking for less.
+    /// `mem_peak` misses some tasks or some shared memory, so it is no ground for asking for less.
     pub mem_peak_is_floor: bool,
     pub read: Option<Bytes>,
     pub written: Option<Bytes>,

@@ -122,7 +122,8 @@ fn memory_detail(job: &Job) -> Option<String> {
         let host = node.host.as_deref().unwrap_or("the first node");
         return Some(format!("{} of {} on {host}{kind}", node.peak, node.limit));
     }
-    let peak = job.used.mem_peak?;
+    let at_least = if job.used.mem_peak_is_floor { "at least " } else { "" };
+    let peak = format!("{at_least}{}", job.used.mem_peak?);
     Some(match job.allocated.mem {
         Some(mem) => format!("{peak} of {mem}{kind}"),
         None => format!("{peak} at its peak{kind}"),

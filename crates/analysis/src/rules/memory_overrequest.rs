@@ -36,7 +36,7 @@ fn check(case: &Case) -> Checked {
         return Err(Missing("the limit is on virtual memory, whose peak is not on record"));
     }
     if job.used.mem_peak_is_floor {
-        return Err(Missing("the record has the peak of the largest task only"));
+        return Err(Missing("the recorded peak misses part of the job's memory"));
     }
     let (highest, needed) = (case.siblings.mem_peak, sizing::memory_needed(case));
     let share = (highest / request).max(job.mem_share().unwrap_or(0.0));

@@ -111,6 +111,7 @@ fn ask_qacct(selection: &Selection, host: &Host) -> Result<Reading, AskError> {
     for call in calls {
         let mut answer = run_unless(" not found", "qacct", &[begin.clone(), call].concat(), host)?;
         reader.read(&mut answer, &mut reading);
+        answer.close(&mut reading);
     }
     reader.finish(&mut reading);
     Ok(reading)

@@ -68,10 +68,10 @@ mod tests {
     fn symbols_are_filled_in() {
         let mut job = identified(Id::parse("40_7").unwrap(), Some(48));
         job.name = Some("fit".into());
-        let path = |pattern| expand(pattern, Some("/work/"), &job);
-        assert_eq!(path("logs/%x-%A_%3a.out").unwrap(), "/work/logs/fit-40_007.out");
+        let path = |pattern| expand(pattern, Some("/scratch/"), &job);
+        assert_eq!(path("logs/%x-%A_%3a.out").unwrap(), "/scratch/logs/fit-40_007.out");
         assert_eq!(path("/tmp/100%%-%j").unwrap(), "/tmp/100%-48");
-        assert_eq!(path(default_pattern(&job)).unwrap(), "/work/slurm-40_7.out");
+        assert_eq!(path(default_pattern(&job)).unwrap(), "/scratch/slurm-40_7.out");
         assert_eq!(["%u.out", "%é", "a%"].map(path), [None, None, None]);
     }
 }

@@ -32,6 +32,8 @@ pub struct Memory {
     root: Root,
     footprints: HashMap<Pid, Footprint>,
     budget: ShareBudget,
+    /// Shared memory that was mapped while shares were read. Those read first still had it whole.
+    mapped_meanwhile: Bytes,
     held: Held,
     peak: Bytes,
     /// With shared memory that may or may not have been the tree's.
@@ -67,6 +69,7 @@ impl Memory {
             root: root.clone(),
             footprints: HashMap::new(),
             budget: ShareBudget::default(),
+            mapped_meanwhile: Bytes(0),
             held: Held::new(root),
             peak: Bytes(0),
             possible_peak: Bytes(0),
@@ -97,6 +100,7 @@ impl Memory {
         self.read_residents(members);
         let resident: Bytes = self.footprints.values().map(|one| one.resident.needed()).sum();
         let is_in_doubt = self.perhaps_repeated(resident) > (resident * TOLERANCE).max(Bytes::MIB);
+        let mapped_before = self.mapped_shared_memory();
         let (root, footprints) = (&self.root, &mut self.footprints);
         let read_shares = || {
             for member in members {
@@ -106,7 +110,9 @@ impl Memory {
         if is_in_doubt && self.budget.spend(members, resident, now, read_shares) {
             // Pages that a process gave up meanwhile are in the shares of those read after it.
             self.read_residents(members);
+            self.mapped_meanwhile = self.mapped_shared_memory().saturating_sub(mapped_before);
         } else if !is_in_doubt {
+            self.mapped_meanwhile = Bytes(0);
             self.footprints.values_mut().for_each(Footprint::forget_shares);
         }
         let held = self.held.measure(members, written, self.peak, now);
@@ -142,6 +148,10 @@ impl Memory {
         }
     }
 
+    fn mapped_shared_memory(&self) -> Bytes {
+        self.footprints.values().map(|one| one.resident.shared_memory).sum()
+    }
+
     /// Anonymous pages are shared only by forking.
     fn perhaps_repeated(&self, resident: Bytes) -> Bytes {
         let sharable = |one: &Footprint| match one.forked {
@@ -156,10 +166,12 @@ impl Memory {
         let all = || self.footprints.values();
         // What was mapped since shares were read may well be pages that another already had.
         let shared_memory = all().map(Footprint::shared_memory).sum::<Bytes>();
+        let shared_memory = shared_memory.saturating_sub(self.mapped_meanwhile);
         let shared_memory = shared_memory.max(self.most(|one| one.resident.shared_memory));
         let anonymous: Bytes = all().map(Footprint::anonymous).sum();
         let total = anonymous + shared_memory.max(held.likely);
         let throughout: Bytes = all().map(Footprint::needed_throughout).sum();
+        let throughout = throughout.saturating_sub(self.mapped_meanwhile);
         let level = Level {
             highest: total
                 .max(self.most(|one| one.resident.needed()))

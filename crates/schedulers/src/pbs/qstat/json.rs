@@ -102,7 +102,7 @@ mod tests {
             "Variable_List":{
                 "PS1":"\u@\h "$PWD"",
                 "RUN":007,
-                "PBS_O_WORKDIR":"/work"
+                "PBS_O_WORKDIR":"/scratch"
             },
             "job_state":"Q"
         },
@@ -112,7 +112,7 @@ mod tests {
             "job_state":"R","#,
         );
         let [odd, plain] = &reading.runs[..] else { panic!("{reading:?}") };
-        assert_eq!(odd.job.files.as_ref().unwrap().work_dir.as_deref(), Some("/work"));
+        assert_eq!(odd.job.files.as_ref().unwrap().work_dir.as_deref(), Some("/scratch"));
         assert_eq!(plain.job.request.chunks, Some(2));
         assert_eq!(reading.skipped.iter().map(|s| s.line).collect::<Vec<_>>(), [Some(14)]);
     }

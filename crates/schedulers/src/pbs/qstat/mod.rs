@@ -236,13 +236,14 @@ mod tests {
     fn output_paths_are_filled_in() {
         let job = ran(&[
             "job_state = R",
-            "Output_Path = login:/work/out.$PBS_JOBID",
-            "Error_Path = login:/work/err",
+            "Output_Path = login:/scratch/out.$PBS_JOBID",
+            "Error_Path = login:/scratch/err",
             "Join_Path = oe",
-            "Variable_List = PBS_O_HOME=/home/ann,PBS_O_WORKDIR=/work,A=1",
+            "Variable_List = PBS_O_HOME=/home/ann,PBS_O_WORKDIR=/scratch,A=1",
         ]);
-        let out = Some("/work/out.1.head".to_owned());
-        let expected = Files { work_dir: Some("/work".into()), stdout: out.clone(), stderr: out };
+        let out = Some("/scratch/out.1.head".to_owned());
+        let expected =
+            Files { work_dir: Some("/scratch".into()), stdout: out.clone(), stderr: out };
         assert_eq!(job.files, Some(Box::new(expected)));
     }
 }
