@@ -3,9 +3,11 @@
 
 Both tools ask a stand-in `sacct`, which prints the columns that each one requests from the same
 jobs. Its answers are prepared in a first, untimed run, and its own CPU time counts for both.
+jobgauge also reads the jobs from a file with all the simulated columns.
 """
 
 import argparse
+import contextlib
 import itertools
 import os
 import random
@@ -43,6 +45,8 @@ def clock(seconds: float) -> str:
 
 
 def moment(seconds: int) -> str:
+    if os.environ.get("SLURM_TIME_FORMAT") == "%s":
+        return str(seconds)
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
 
 
@@ -70,6 +74,7 @@ def simulate(jobs: int) -> Iterator[Row]:
                 "Start": moment(start),
                 "End": moment(start + elapsed),
                 "Elapsed": clock(elapsed),
+                "ElapsedRaw": str(elapsed),
                 "NNodes": "1",
                 "AllocCPUS": str(cpus),
                 "NodeList": f"n{rng.randrange(500):03}",
@@ -112,6 +117,9 @@ class Site:
         for command in ("sacct", "scontrol"):
             (self.folder / command).chmod(0o755)
         (self.folder / "config.toml").write_text('scheduler = "slurm"\ncommand_timeout = "1h"\n')
+        self.file = self.folder / "jobs.txt"
+        with self.file.open("w") as file, contextlib.redirect_stdout(file):
+            sacct(jobs, ["--format=" + columns.replace(" ", ",")])
 
     def measure(self, command: list[str]) -> Cost:
         env = {
@@ -137,11 +145,14 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=100_000)
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
-    ours = [args.jobgauge, "report", "--all-users", "--since", "2025-01-01", "--format", "csv"]
-    peer = [args.reportseff, "--since", "2025-01-01", "--parsable", "--no-color"]
+    report = [args.jobgauge, "report", "--format", "csv"]
     with tempfile.TemporaryDirectory() as folder:
         small, large = Site(folder, args.jobs), Site(folder, args.jobs * 10)
-        trials = [("reportseff", small, peer), ("jobgauge", small, ours), ("jobgauge", large, ours)]
+        peer = [args.reportseff, "--since", "2025-01-01", "--parsable", "--no-color"]
+        trials = [("reportseff", small, peer)]
+        for site in (small, large):
+            trials.append(("jobgauge, asking", site, [*report, "-a", "--since", "2025-01-01"]))
+            trials.append(("jobgauge, file", site, [*report, "--from", str(site.file)]))
         # Interleaved, so that a busy spell hits all alike. The first round prepares the answers.
         rounds = [[site.measure(cmd) for _, site, cmd in trials] for _ in range(args.repeats + 1)]
     medians = []
@@ -150,13 +161,16 @@ def main() -> None:
         median = Cost(statistics.median(times), max(cost.megabytes for cost in costs))
         medians.append(median)
         print(
-            f"{name:<10} {site.jobs:>9,} jobs {median.cpu_seconds:7.2f} CPU-s"
+            f"{name:<16} {site.jobs:>9,} jobs {median.cpu_seconds:7.2f} CPU-s"
             f" ({min(times):.2f} to {max(times):.2f}) {median.megabytes:6.0f} MB"
         )
-    theirs, base, tenfold = medians
-    print(f"CPU time: 1/{theirs.cpu_seconds / base.cpu_seconds:.1f} of reportseff's (target 1/20)")
-    print(f"memory: {base.megabytes / theirs.megabytes:.2f} of reportseff's (target 0.5)")
-    print(f"ten times the jobs: {tenfold.cpu_seconds / base.cpu_seconds:.1f} times (target 12)")
+    theirs = medians[0]
+    for (name, _, _), base, tenfold in zip(trials[1:3], medians[1:3], medians[3:], strict=True):
+        print(
+            f"{name}: 1/{theirs.cpu_seconds / base.cpu_seconds:.1f} of the CPU time (target 1/20),"
+            f" {base.megabytes / theirs.megabytes:.2f} of the memory (0.5);"
+            f" {tenfold.cpu_seconds / base.cpu_seconds:.1f} times as long for 10 times the jobs (12)"
+        )
 
 
 if __name__ == "__main__":

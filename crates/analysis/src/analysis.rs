@@ -32,6 +32,15 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn report(&self, run: usize) -> Report<'a> {
+        self.judge(run, true)
+    }
+
+    /// The same findings, costs and requests, but quicker, because their words may be left empty.
+    pub fn outline(&self, run: usize) -> Report<'a> {
+        self.judge(run, false)
+    }
+
+    fn judge(&self, run: usize, is_worded: bool) -> Report<'a> {
         let evidence = &self.runs[run];
         let settings = self.policy.settings(&evidence.job);
         let alone;
@@ -42,9 +51,14 @@ impl<'a> Analysis<'a> {
                 &alone
             }
         };
-        let mut verdict =
-            judge::judge(&Case::new(evidence, settings, siblings, self.lineages.get(run)));
-        if !evidence.timelines.is_empty() {
+        let mut verdict = judge::judge(&Case::new(
+            evidence,
+            settings,
+            siblings,
+            self.lineages.get(run),
+            is_worded,
+        ));
+        if is_worded && !evidence.timelines.is_empty() {
             add_plots(evidence, settings, &mut verdict);
         }
         Report { evidence, verdict }

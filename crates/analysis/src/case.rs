@@ -21,6 +21,14 @@ impl Missing {
     const UNWATCHED: Self = Self("the work was handed to a launcher and ran out of sight");
 }
 
+/// `format!`, unless nobody will read the words. Wording takes longer than judging.
+macro_rules! words {
+    ($case:expr, $($format:tt)+) => {
+        if $case.is_worded { format!($($format)+) } else { String::new() }
+    };
+}
+pub(crate) use words;
+
 pub struct Case<'a> {
     pub evidence: &'a Evidence,
     pub job: &'a Job,
@@ -30,6 +38,8 @@ pub struct Case<'a> {
     pub siblings: &'a Siblings,
     pub lineage: Option<&'a Lineage>,
     pub kill: Option<Kill>,
+    /// False where only rules, costs and requests are wanted, as in a row of CSV.
+    pub is_worded: bool,
     site_node: &'a NodeSpec,
 }
 
@@ -39,6 +49,7 @@ impl<'a> Case<'a> {
         settings: &'a Settings,
         siblings: &'a Siblings,
         lineage: Option<&'a Lineage>,
+        is_worded: bool,
     ) -> Self {
         Self {
             evidence,
@@ -48,6 +59,7 @@ impl<'a> Case<'a> {
             siblings,
             lineage,
             kill: kill::explain(evidence, settings),
+            is_worded,
             site_node: &settings.node,
         }
     }
@@ -227,7 +239,7 @@ impl<'a> Case<'a> {
             };
             Some(Fact { label: label.into(), value: value?, unit, source })
         };
-        figures.iter().filter_map(fact).collect()
+        figures.iter().filter(|_| self.is_worded).filter_map(fact).collect()
     }
 }
 

@@ -54,7 +54,7 @@ fn temper(case: &Case, rule: &Rule, mut finding: Finding) -> Finding {
         fix.advice += " Only this command was measured: allow for the rest of the job.";
     }
     // These users never write a directive themselves.
-    match family::workflow_step(job).filter(|_| !fix.request.is_empty()) {
+    match family::workflow_step(job).filter(|_| case.is_worded && !fix.request.is_empty()) {
         Some((GroupKind::NextflowProcess, _)) => {
             fix.advice += " In Nextflow, set this process's cpus, memory or time.";
         }

@@ -14,7 +14,7 @@ pub fn of(analysis: &Analysis, chosen: &[usize]) -> Overview {
     let mut families: HashMap<usize, GroupTally> = HashMap::new();
     let mut candidates: HashMap<(Owner, &'static str), Candidate> = HashMap::new();
     for (position, run) in chosen.iter().copied().enumerate() {
-        let (report, family) = (analysis.report(run), analysis.family(run));
+        let (report, family) = (analysis.outline(run), analysis.family(run));
         totals.add(&report);
         if let Some(family) = family {
             families.entry(family).or_default().add(position, &report);

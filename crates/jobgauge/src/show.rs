@@ -24,7 +24,7 @@ pub fn show(
     let written = match options.format {
         Format::Text => write_text(out, reports, terminal),
         Format::Json => json::write(out, reports.iter(), &reports.overview(), skipped),
-        Format::Csv => csv::write(out, reports.iter_without_directives()),
+        Format::Csv => csv::write(out, reports.outlines()),
         Format::Seff => seff::write(out, reports.jobs()),
         Format::Html => {
             html::write(out, &reports.iter().collect::<Vec<_>>(), &reports.overview(), skipped)

@@ -1,5 +1,6 @@
 //! One run of one job, as a scheduler or a recording tells it.
 
+use compact_str::ToCompactString;
 use jiff::Timestamp;
 
 use crate::{Bytes, HostList, Seconds, Text, Usage};
@@ -42,11 +43,9 @@ pub struct Job {
 impl Job {
     /// Tells runs apart: job numbers repeat across clusters, requeues and wrap-arounds.
     pub fn key(&self) -> String {
-        let cluster = self.cluster.as_deref().unwrap_or("unknown");
-        match self.start.or(self.submit) {
-            Some(at) => format!("{cluster}/{}/{}", self.id, at.as_second()),
-            None => format!("{cluster}/{}/unknown", self.id),
-        }
+        let at = self.start.or(self.submit).map(|at| at.as_second().to_compact_string());
+        let [cluster, at] = [&self.cluster, &at].map(|part| part.as_deref().unwrap_or("unknown"));
+        [cluster, &self.id, at].join("/")
     }
 
     /// False for a job that waits, or was cancelled while it waited.

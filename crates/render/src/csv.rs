@@ -75,6 +75,10 @@ impl Row {
     }
 
     fn text(&mut self, text: &str) {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_/.".contains(&byte);
+        if text.bytes().all(is_plain) {
+            return self.word(text);
+        }
         let text = harmless(text);
         // A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
         let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
@@ -93,8 +97,9 @@ impl Row {
     /// To a millionth, as in the JSON. None of these figures can be negative.
     fn decimal(&mut self, number: f64) {
         const MILLION: u64 = 1_000_000;
-        let millionths = (number.fract() * MILLION as f64).round() as u64;
-        self.whole((number as u64).saturating_add(millionths / MILLION));
+        let whole = number as u64;
+        let millionths = ((number - whole as f64) * MILLION as f64 + 0.5) as u64;
+        self.whole(whole.saturating_add(millionths / MILLION));
         if !millionths.is_multiple_of(MILLION) {
             let mut digits = itoa::Buffer::new();
             self.0.extend([".", digits.format(MILLION + millionths)[1..].trim_end_matches('0')]);

@@ -18,7 +18,7 @@ impl<'a> Reports<'a> {
     /// Keeps the runs that any of these rules fires on; all of them if none is given.
     pub fn keep_rules(&mut self, rules: &[&str]) {
         let fires = |run| {
-            self.analysis.report(run).verdict.findings.iter().any(|f| rules.contains(&f.rule))
+            self.analysis.outline(run).verdict.findings.iter().any(|f| rules.contains(&f.rule))
         };
         self.chosen.retain(|run| rules.is_empty() || fires(*run));
     }
@@ -39,9 +39,9 @@ impl<'a> Reports<'a> {
         (0..self.chosen.len()).map(|position| self.get(position))
     }
 
-    /// For formats that show no fix.
-    pub fn iter_without_directives(&self) -> impl Iterator<Item = Report<'a>> {
-        self.chosen.iter().map(|run| self.analysis.report(*run))
+    /// For formats that show no words and no fix.
+    pub fn outlines(&self) -> impl Iterator<Item = Report<'a>> {
+        self.chosen.iter().map(|run| self.analysis.outline(*run))
     }
 
     pub fn overview(&self) -> Overview {

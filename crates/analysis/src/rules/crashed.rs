@@ -1,7 +1,7 @@
 use jobgauge_model::{Finding, Severity, State};
 
 use super::{Checked, Rule, Topic, advise};
-use crate::case::{Case, Figure};
+use crate::case::{Case, Figure, words};
 use crate::kill;
 use crate::output::{self, Symptom};
 use crate::signals::{self, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
@@ -61,7 +61,7 @@ fn check(case: &Case) -> Checked {
         fix: advise(advice),
         ..RULE.finding(
             if has_died { Severity::Error } else { Severity::Warning },
-            format!("{who} with {what} ({})", signals::name(signal)),
+            words!(case, "{who} with {what} ({})", signals::name(signal)),
         )
     }))
 }

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use jobgauge_model::{Cause, Finding, Severity, State};
 
 use super::{Checked, Rule, Topic, advise, with_remark};
-use crate::case::{Case, Figure};
+use crate::case::{Case, Figure, words};
 use crate::kill;
 use crate::output::{self, Symptom};
 use crate::signals::{self, SIGABRT, SIGKILL, SIGPIPE, SIGSEGV, SIGTERM, SIGXFSZ};
@@ -79,8 +79,8 @@ fn check(case: &Case) -> Checked {
         return Ok(None);
     }
     let summary = match (kill::signal(job), job.ending.exit_code) {
-        (Some(signal), _) => format!("killed by {}", signals::name(signal)),
-        (None, Some(code)) if code != 0 => format!("ended with exit code {code}"),
+        (Some(signal), _) => words!(case, "killed by {}", signals::name(signal)),
+        (None, Some(code)) if code != 0 => words!(case, "ended with exit code {code}"),
         _ => "ended with an error".into(),
     };
     let printed = case.output().unwrap_or_default();

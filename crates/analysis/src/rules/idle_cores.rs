@@ -4,7 +4,7 @@ use jobgauge_model::{
 };
 
 use super::{Checked, Rule, Topic, advise, change};
-use crate::case::{Case, Figure, Missing};
+use crate::case::{Case, Figure, Missing, words};
 use crate::sizing;
 use crate::statistics::Sample;
 
@@ -44,7 +44,7 @@ fn check(case: &Case) -> Checked {
         return Ok(None);
     }
     let cpus = case.cpus()?;
-    let summary = format!("kept {} of {} busy", decimal(busy), count(cpus, "core"));
+    let summary = words!(case, "kept {} of {} busy", decimal(busy), count(cpus, "core"));
     Ok(Some(Finding {
         why: why(case, busy, cpus).into(),
         facts: case.facts(&[Figure::BusyCores, Figure::Cpus, Figure::RunTime]),
@@ -130,7 +130,8 @@ fn fewer_cores(case: &Case, cores: u32) -> Result<Fix, Missing> {
     Ok(change(
         Resources { cpus: Some(wanted_cpus), mem, ..Resources::default() },
         is_safe,
-        format!(
+        words!(
+            case,
             "Request {}{what_for}, or tell the program to use {cores}.",
             count(wanted_cpus, "core")
         ),

@@ -1,7 +1,7 @@
 use jobgauge_model::{Fact, Finding, Resources, Severity, Unit, Waste, count};
 
 use super::{Checked, Rule, Topic, advise, change};
-use crate::case::{Case, Figure, Missing};
+use crate::case::{Case, Figure, Missing, words};
 
 pub const RULE: Rule = Rule {
     id: "idle-gpu",
@@ -32,7 +32,7 @@ fn check(case: &Case) -> Checked {
     }
     let mut each = Vec::new();
     for node in &job.used.nodes {
-        let name = |gpu| format!("GPU {gpu} on {}", node.host);
+        let name = |gpu| words!(case, "GPU {gpu} on {}", node.host);
         each.extend(node.gpus.iter().filter_map(|gpu| Some((name(&gpu.id), gpu.busy?))));
     }
     let mean = job.used.gpu_busy.filter(|_| each.is_empty());
@@ -48,23 +48,24 @@ fn check(case: &Case) -> Checked {
 
     let used = gpus - idle;
     let (summary, why, advice) = if used == 0 {
-        let which = if gpus == 1 { "its GPU was".into() } else { format!("its {gpus} GPUs were") };
+        let which =
+            if gpus == 1 { "its GPU was".into() } else { words!(case, "its {gpus} GPUs were") };
         (
-            format!("{which} never used"),
+            words!(case, "{which} never used"),
             "The program likely lacks GPU support as installed, or was not told to use it.",
             "Check in a short test that the program sees the GPU, or run it without one.".into(),
         )
     } else {
         let names: Vec<_> = each.iter().take(4).map(|(name, _)| name.as_str()).collect();
         (
-            format!("{idle} of {gpus} GPUs did nothing: {}", names.join(", ")),
+            words!(case, "{idle} of {gpus} GPUs did nothing: {}", names.join(", ")),
             "Few programs spread over several GPUs unless they are told to.",
-            format!("Request {}, or start it so that it uses them all.", count(used, "GPU")),
+            words!(case, "Request {}, or start it so that it uses them all.", count(used, "GPU")),
         )
     };
     let mut facts = case.facts(&[Figure::Other("GPU use", mean, Unit::Fraction), Figure::RunTime]);
     facts.extend(each.into_iter().map(|(name, value)| {
-        let (label, source) = (format!("Use of {name}").into(), case.usage_source());
+        let (label, source) = (words!(case, "Use of {name}").into(), case.usage_source());
         Fact { label, value, unit: Unit::Fraction, source }
     }));
     Ok(Some(Finding {

@@ -3,7 +3,7 @@ use jobgauge_model::{
 };
 
 use super::{Checked, Rule, Topic, advise, change};
-use crate::case::{Case, Figure, Missing};
+use crate::case::{Case, Figure, Missing, words};
 
 pub const RULE: Rule = Rule {
     id: "idle-nodes",
@@ -62,12 +62,12 @@ fn measured(case: &Case) -> Checked {
         return Ok(None);
     }
     let summary = match idle[..] {
-        [(host, _)] => format!("{host} did nothing"),
-        [(first, _), (second, _)] => format!("{first} and {second} did nothing"),
-        _ => format!("{} of {} nodes did nothing", idle.len(), case.nodes()),
+        [(host, _)] => words!(case, "{host} did nothing"),
+        [(first, _), (second, _)] => words!(case, "{first} and {second} did nothing"),
+        _ => words!(case, "{} of {} nodes did nothing", idle.len(), case.nodes()),
     };
     let fact = |(host, value): &(_, f64)| {
-        let (label, source) = (format!("CPU use on {host}").into(), case.usage_source());
+        let (label, source) = (words!(case, "CPU use on {host}").into(), case.usage_source());
         Fact { label, value: *value, unit: Unit::Cores, source }
     };
     Ok(Some(Finding {
@@ -96,7 +96,7 @@ fn from_totals(case: &Case) -> Checked {
     }
     let facts = case.facts(&[Figure::BusyCores, Figure::Cpus, Figure::Nodes]);
     if busy < BACKGROUND {
-        let summary = format!("accounting saw almost no CPU time on its {nodes} nodes");
+        let summary = words!(case, "accounting saw almost no CPU time on its {nodes} nodes");
         return Ok(Some(Finding {
             why: "Either it did nothing, or its processes were started through ssh, where the \
                   scheduler cannot count them."
@@ -114,9 +114,10 @@ fn from_totals(case: &Case) -> Checked {
         return Ok(None);
     }
     let on = if working == 1 { "the first".into() } else { working.to_string() };
-    let summary = format!("likely only {on} of its {nodes} nodes did any work");
+    let summary = words!(case, "likely only {on} of its {nodes} nodes did any work");
     Ok(Some(Finding {
-        why: format!("{} Processes started through ssh would not show here.", why(working)).into(),
+        why: words!(case, "{} Processes started through ssh would not show here.", why(working))
+            .into(),
         facts,
         fix: fewer_nodes(case, working, false)?,
         ..RULE.finding(Severity::Warning, summary)
@@ -142,7 +143,8 @@ fn fewer_nodes(case: &Case, working: u32, is_measured: bool) -> Result<Fix, Miss
     Ok(change(
         Resources { nodes: Some(working), cpus: Some(cpus), gpus, ..Resources::default() },
         is_measured && working == 1,
-        format!(
+        words!(
+            case,
             "Request {}. If it is an MPI program, keep its nodes and start it with {launcher} \
              instead.",
             count(working, "node")

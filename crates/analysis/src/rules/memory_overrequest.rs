@@ -1,7 +1,7 @@
 use jobgauge_model::{Bytes, Finding, MemKind, MemLimit, Resources, Severity, Unit, Waste};
 
 use super::{Checked, Rule, Topic, change};
-use crate::case::{Case, Figure, Missing};
+use crate::case::{Case, Figure, Missing, words};
 use crate::sizing;
 
 pub const RULE: Rule = Rule {
@@ -75,9 +75,9 @@ fn check(case: &Case) -> Checked {
         fix: change(
             Resources { mem: Some(needed), ..Resources::default() },
             is_spread_known && caveat.is_empty(),
-            format!("Request {needed}, which leaves headroom above {basis}.{caveat}"),
+            words!(case, "Request {needed}, which leaves headroom above {basis}.{caveat}"),
         ),
-        ..RULE.finding(severity, format!("used {peak} of the {request} it requested"))
+        ..RULE.finding(severity, words!(case, "used {peak} of the {request} it requested"))
     }))
 }
 

@@ -3,7 +3,7 @@ use jobgauge_model::{
 };
 
 use super::{Checked, Rule, Topic, advise, change};
-use crate::case::{Case, Figure};
+use crate::case::{Case, Figure, words};
 use crate::sizing;
 
 pub const RULE: Rule = Rule {
@@ -53,7 +53,7 @@ fn check(case: &Case) -> Checked {
         }
         Some(share) => (
             if is_measured { Severity::Warning } else { Severity::Note },
-            format!("used {} of the memory it requested", percent(share)),
+            words!(case, "used {} of the memory it requested", percent(share)),
             "a slightly larger input may be killed",
         ),
         None => return Ok(None),
@@ -89,7 +89,7 @@ fn more_memory(case: &Case, swapped: Bytes) -> jobgauge_model::Fix {
         );
     }
     let request = Resources { mem: Some(wanted), ..Resources::default() };
-    change(request, true, format!("Request {wanted}."))
+    change(request, true, words!(case, "Request {wanted}."))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 use jobgauge_model::{Finding, Severity, State};
 
 use super::{Checked, Rule, Topic, advise, with_remark};
-use crate::case::{Case, Figure};
+use crate::case::{Case, Figure, words};
 
 pub const RULE: Rule = Rule {
     id: "node-failure",
@@ -22,7 +22,9 @@ fn check(case: &Case) -> Checked {
         return Ok(None);
     }
     let summary = match &case.job.hosts {
-        Some(host) if host.count() == 1 => format!("node {host} failed; this is not your fault"),
+        Some(host) if host.count() == 1 => {
+            words!(case, "node {host} failed; this is not your fault")
+        }
         _ => "a node failed; this is not your fault".into(),
     };
     Ok(Some(Finding {

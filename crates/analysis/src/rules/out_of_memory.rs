@@ -1,7 +1,7 @@
 use jobgauge_model::{Bytes, Cause, Finding, Fix, MemKind, Resources, Severity, State};
 
 use super::{Checked, Rule, Topic, advise, change, with_remark};
-use crate::case::{Case, Figure};
+use crate::case::{Case, Figure, words};
 use crate::kill::{Certainty, Limit};
 use crate::output::{self, Symptom};
 use crate::sizing;
@@ -44,9 +44,9 @@ fn check(case: &Case) -> Checked {
     let what = if kill.is_some() { "ran out of memory" } else { "one step ran out of memory" };
     let hedge = certainty.hedge();
     let summary = match (job.allocated.mem, job.used.mem_peak) {
-        (Some(request), _) => format!("{hedge}{what}; it had requested {request}"),
-        (None, Some(peak)) => format!("{hedge}{what}, at about {peak}"),
-        (None, None) => format!("{hedge}{what}"),
+        (Some(request), _) => words!(case, "{hedge}{what}; it had requested {request}"),
+        (None, Some(peak)) => words!(case, "{hedge}{what}, at about {peak}"),
+        (None, None) => words!(case, "{hedge}{what}"),
     };
     let printed = |symptom| case.output().and_then(|printed| output::find(printed, symptom));
     let complaint = printed(Symptom::RefusedMemory);
@@ -94,7 +94,10 @@ fn more_memory(case: &Case, certainty: Certainty) -> Fix {
     change(
         Resources { mem: Some(allowed), ..Resources::default() },
         certainty != Certainty::Guess,
-        format!("Request {allowed}. If it runs out again, look for memory that keeps growing."),
+        words!(
+            case,
+            "Request {allowed}. If it runs out again, look for memory that keeps growing."
+        ),
     )
 }
 

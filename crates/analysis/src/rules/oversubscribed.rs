@@ -1,7 +1,7 @@
 use jobgauge_model::{Finding, MemBasis, Resources, Seconds, Severity, Waste, count, decimal};
 
 use super::{Checked, Rule, Topic, advise, change};
-use crate::case::{Case, Figure};
+use crate::case::{Case, Figure, words};
 use crate::kill::{Certainty, Limit};
 
 pub const RULE: Rule = Rule {
@@ -56,7 +56,7 @@ fn survived(case: &Case) -> Checked {
     if !is_over || case.job.request.exclusive == Some(true) {
         return Ok(None);
     }
-    let summary = format!("kept {} cores busy but was given {cpus}", decimal(busy));
+    let summary = words!(case, "kept {} cores busy but was given {cpus}", decimal(busy));
     Ok(Some(Finding {
         other_cost: "it slows down other jobs on the node, and some sites kill it",
         ..finding(case, Severity::Warning, summary, Waste::default())
@@ -64,10 +64,11 @@ fn survived(case: &Case) -> Checked {
 }
 
 fn killed(case: &Case, certainty: Certainty) -> Finding {
-    let mut summary = format!("{}killed for using more cores than it requested", certainty.hedge());
+    let mut summary =
+        words!(case, "{}killed for using more cores than it requested", certainty.hedge());
     match (case.job.busy_cores().map(decimal), case.job.allocated.cpus) {
-        (Some(busy), Some(cpus)) => summary += &format!(": {busy} busy, {cpus} given"),
-        (Some(busy), None) => summary += &format!(": {busy} busy (give --cpus to be sure)"),
+        (Some(busy), Some(cpus)) => summary += &words!(case, ": {busy} busy, {cpus} given"),
+        (Some(busy), None) => summary += &words!(case, ": {busy} busy (give --cpus to be sure)"),
         (None, _) => {}
     }
     finding(case, Severity::Error, summary, case.whole_run())
@@ -77,7 +78,8 @@ fn finding(case: &Case, severity: Severity, summary: String, waste: Waste) -> Fi
     let given = case.job.allocated.cpus.unwrap_or(1);
     let wanted = (case.siblings.busy_cores - 0.1).ceil() as u32;
     let fix = if wanted > given {
-        let advice = format!(
+        let advice = words!(
+            case,
             "Request {}, or limit it to {} (for most programs, export OMP_NUM_THREADS={}).",
             count(wanted, "core"),
             count(given, "thread"),

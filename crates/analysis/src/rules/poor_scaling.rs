@@ -1,7 +1,7 @@
 use jobgauge_model::{Finding, Resources, Seconds, Severity, Unit, Waste, count, decimal};
 
 use super::{Checked, Rule, Topic, change};
-use crate::case::{Case, Figure, Missing};
+use crate::case::{Case, Figure, Missing, words};
 use crate::lineage::Size;
 use crate::sizing;
 
@@ -56,12 +56,14 @@ fn check(case: &Case) -> Checked {
         time_limit: allocated.time_limit.filter(|limit| *limit < needed).map(|_| needed),
         gpus: None,
     };
-    let summary = format!(
+    let summary = words!(
+        case,
         "{cpus} cores ran it {} times as fast as {}",
         decimal(time(smallest) / time(own)),
         smallest.cpus
     );
-    let advice = format!("Request {}, on which it took {}.", count(best.cpus, "core"), time(best));
+    let advice =
+        words!(case, "Request {}, on which it took {}.", count(best.cpus, "core"), time(best));
     Ok(Some(Finding {
         why: "If those runs had the same input, most of the extra cores bought nothing.".into(),
         facts: case.facts(&[

@@ -1,7 +1,7 @@
 use jobgauge_model::{Finding, Seconds, Severity, State, Unit, decimal};
 
 use super::{Checked, Rule, Topic, advise};
-use crate::case::{Case, Figure, Missing};
+use crate::case::{Case, Figure, Missing, words};
 
 pub const RULE: Rule = Rule {
     id: "short-jobs",
@@ -34,7 +34,8 @@ fn check(case: &Case) -> Checked {
     let Some(typical) = typical.filter(|_| is_many) else { return Ok(None) };
     let many = f64::from(siblings.short_in_a_day);
     let batch = (WORTHWHILE_RUN / typical.max(Seconds(1.0))).ceil().min(many);
-    let summary = format!("one of {} runs in a day that each took under {short}", decimal(many));
+    let summary =
+        words!(case, "one of {} runs in a day that each took under {short}", decimal(many));
     Ok(Some(Finding {
         why: "Starting a job takes the scheduler about as long as these runs work.".into(),
         facts: case.facts(&[
@@ -42,7 +43,7 @@ fn check(case: &Case) -> Checked {
             Figure::Other("Their usual run time", Some(typical.0), Unit::Seconds),
         ]),
         other_cost: "a slower queue for everybody",
-        fix: advise(format!("Let each job work through about {} of these.", decimal(batch))),
+        fix: advise(words!(case, "Let each job work through about {} of these.", decimal(batch))),
         ..RULE.finding(Severity::Warning, summary)
     }))
 }

@@ -1,7 +1,7 @@
 use jobgauge_model::{Finding, Seconds, Severity, Unit, Waste, decimal};
 
 use super::{Checked, Rule, Topic, advise};
-use crate::case::{Case, Figure, Missing};
+use crate::case::{Case, Figure, Missing, words};
 
 pub const RULE: Rule = Rule {
     id: "slower-than-usual",
@@ -36,7 +36,8 @@ fn check(case: &Case) -> Checked {
         return Ok(None);
     }
     let core_hours = case.cpus().ok().map(|cpus| f64::from(cpus) * excess.hours());
-    let summary = format!("took {} times as long as its siblings' usual {usual}", decimal(ratio));
+    let summary =
+        words!(case, "took {} times as long as its siblings' usual {usual}", decimal(ratio));
     Ok(Some(Finding {
         why: "Its input may be larger, or its node or the file system was slow.".into(),
         facts: case.facts(&[

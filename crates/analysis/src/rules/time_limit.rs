@@ -1,7 +1,7 @@
 use jobgauge_model::{Finding, Fix, Resources, Seconds, Severity};
 
 use super::{Checked, Rule, Topic, advise, change, with_remark};
-use crate::case::{Case, Figure};
+use crate::case::{Case, Figure, words};
 use crate::kill::{Certainty, Kill, Limit};
 use crate::sizing;
 
@@ -30,10 +30,10 @@ fn check(case: &Case) -> Checked {
     };
     let (job, hedge) = (case.job, certainty.hedge());
     let summary = match (limit, job.allocated.time_limit, job.elapsed) {
-        (Limit::CpuTime, ..) => format!("{hedge}killed at its limit on CPU time"),
-        (_, Some(limit), _) => format!("{hedge}killed at its time limit of {limit}"),
-        (_, None, Some(elapsed)) => format!("{hedge}killed at a time limit, after {elapsed}"),
-        (_, None, None) => format!("{hedge}killed at its time limit"),
+        (Limit::CpuTime, ..) => words!(case, "{hedge}killed at its limit on CPU time"),
+        (_, Some(limit), _) => words!(case, "{hedge}killed at its time limit of {limit}"),
+        (_, None, Some(elapsed)) => words!(case, "{hedge}killed at a time limit, after {elapsed}"),
+        (_, None, None) => words!(case, "{hedge}killed at its time limit"),
     };
     let why = match certainty {
         _ if limit == Limit::CpuTime => "That limit counts the time of all its cores together.",
@@ -76,7 +76,7 @@ fn more_time(case: &Case, limit: Seconds, certainty: Certainty) -> Fix {
     change(
         Resources { time_limit: Some(allowed), ..Resources::default() },
         certainty != Certainty::Guess,
-        format!("Request {allowed}, or save checkpoints so that a second job can carry on."),
+        words!(case, "Request {allowed}, or save checkpoints so that a second job can carry on."),
     )
 }
 

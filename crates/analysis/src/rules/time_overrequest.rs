@@ -1,7 +1,7 @@
 use jobgauge_model::{Finding, Resources, Seconds, Severity, Unit};
 
 use super::{Checked, Rule, Topic, change};
-use crate::case::{Case, Figure, Missing};
+use crate::case::{Case, Figure, Missing, words};
 use crate::sizing;
 
 pub const RULE: Rule = Rule {
@@ -52,9 +52,9 @@ fn check(case: &Case) -> Checked {
         fix: change(
             Resources { time_limit: Some(needed), ..Resources::default() },
             true,
-            format!("Request {needed}, which leaves headroom above {basis}."),
+            words!(case, "Request {needed}, which leaves headroom above {basis}."),
         ),
-        ..RULE.finding(severity, format!("ran for {elapsed} of the {limit} it requested"))
+        ..RULE.finding(severity, words!(case, "ran for {elapsed} of the {limit} it requested"))
     }))
 }
 
