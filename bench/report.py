@@ -169,7 +169,7 @@ def main() -> None:
         print(
             f"{name}: 1/{theirs.cpu_seconds / base.cpu_seconds:.1f} of the CPU time (target 1/20),"
             f" {base.megabytes / theirs.megabytes:.2f} of the memory (0.5);"
-            f" {tenfold.cpu_seconds / base.cpu_seconds:.1f} times as long for 10 times the jobs (12)"
+            f" {tenfold.cpu_seconds / base.cpu_seconds:.1f} times as long for the large set (12)"
         )
 
 
