@@ -2,30 +2,35 @@
 
 use std::path::Path;
 
-const ALLOWED: [(&str, &[&str]); 17] = [
-    ("model", &[]),
-    ("schedulers", &["model"]),
-    ("probe", &["model"]),
-    ("recording", &["model"]),
-    ("analysis", &["model"]),
-    ("render", &["model", "study"]),
-    ("clustercockpit", &["model"]),
-    ("calibrate", &["model", "probe"]),
-    ("scripts", &["model", "schedulers"]),
-    ("study", &["model"]),
-    ("client", &[]),
-    ("store", &["model"]),
-    ("demo", &["model"]),
-    ("agent", &["model", "probe", "recording", "client"]),
+/// Each crate, and its imports beside `model`.
+const ALLOWED: &[(&str, &str)] = &[
+    ("model", ""),
+    ("schedulers", ""),
+    ("probe", ""),
+    ("recording", ""),
+    ("analysis", ""),
+    ("clustercockpit", ""),
+    ("prometheus", ""),
+    ("study", ""),
+    ("client", ""),
+    ("ledger", ""),
+    ("demo", ""),
+    ("render", "study"),
+    ("notify", "render"),
+    ("calibrate", "probe"),
+    ("scripts", "schedulers"),
+    ("store", "ledger"),
+    ("agent", "probe recording client"),
     (
         "site",
-        &["model", "schedulers", "recording", "analysis", "render", "clustercockpit", "scripts"],
+        "schedulers recording analysis render clustercockpit prometheus scripts ledger notify",
     ),
+    ("identity", "site"),
+    ("monitor", "schedulers recording analysis clustercockpit site store ledger notify"),
     (
-        "monitor",
-        &["model", "schedulers", "recording", "analysis", "clustercockpit", "site", "store"],
+        "server",
+        "recording analysis render clustercockpit site store monitor study identity ledger notify",
     ),
-    ("server", &["model", "recording", "analysis", "render", "site", "store", "monitor", "study"]),
 ];
 
 #[test]
@@ -38,7 +43,8 @@ fn crates_import_only_what_they_may() {
         let manifest: toml::Table = manifest.parse().unwrap();
         let imports = manifest["dependencies"].as_table().unwrap().keys();
         for import in imports.filter_map(|import| import.strip_prefix("jobgauge-")) {
-            assert!(allowed.contains(&import), "{name} may not import {import}");
+            let is_allowed = import == "model" || allowed.split(' ').any(|one| one == import);
+            assert!(is_allowed, "{name} may not import {import}");
         }
     }
 }

@@ -1,0 +1,1 @@
+//! Asks LDAP and OpenID Connect who a person is.

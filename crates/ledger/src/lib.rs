@@ -1,0 +1,1 @@
+//! Service units, grants, quotas and the cost of energy.

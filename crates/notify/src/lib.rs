@@ -1,0 +1,1 @@
+//! Decides who is told what, and writes and sends the message.

@@ -1,0 +1,1 @@
+//! Reads a job's series from Prometheus or VictoriaMetrics.
