@@ -36,14 +36,18 @@ pub use numbers::{count, decimal, id_list, percent};
 pub use overview::{Failure, Group, GroupKind, Outlier, Overview, Percentiles, Saving, Totals};
 pub use queue::{Offer, Queued, Standing};
 pub use samples::{Channel, Delivery, Frame, Millis, Points};
-pub use snapshot::{Hwthread, JobSnapshot, NodeSnapshot, ProcessSnapshot, SourceProblem, Tracking};
+pub use snapshot::{
+    Hwthread, JobSnapshot, LoginNode, LoginProcess, NodeSnapshot, ProcessSnapshot, SourceProblem,
+    Tracking,
+};
 pub use timeline::{Describes, Scope, Series, Timeline};
 pub use track::{Spark, Track};
 pub use units::{Bytes, Seconds, UnitError};
 pub use usage::{BlindSpot, GpuUsage, MemKind, NodeUsage, Usage};
 pub use verdict::{
     Bottleneck, Diagnosis, Edit, Efficiency, Fact, Finding, Fix, Footprint, FootprintAxis,
-    NotChecked, Place, Report, Roofline, RooflinePoint, Safety, Severity, Verdict, Waste,
+    NotChecked, Place, Report, Roofline, RooflinePoint, Safety, Severity, SiteLink, SiteWords,
+    Verdict, Waste,
 };
 
 /// A short string, kept inline: a million jobs would otherwise mean ten million allocations.

@@ -18,6 +18,30 @@ pub struct NodeSnapshot {
     pub busy_cores: Option<f64>,
     pub mem_used: Option<Bytes>,
     pub problems: Vec<SourceProblem>,
+    /// Only from a login node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub login: Option<Box<LoginNode>>,
+}
+
+/// The processes that have used more CPU time than the site allows on a login node.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LoginNode {
+    /// For each process.
+    pub cpu_limit: Seconds,
+    /// The most CPU time first.
+    pub over_limit: Vec<LoginProcess>,
+    /// How many more there are.
+    pub left_out: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LoginProcess {
+    /// The number, where the node knows no name.
+    pub user: Text,
+    pub age: Option<Seconds>,
+    pub process: ProcessSnapshot,
 }
 
 /// A CPU as the kernel numbers it, and where it sits.

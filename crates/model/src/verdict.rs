@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Add;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -169,6 +170,24 @@ pub struct Fix {
     pub request: Resources,
     /// `request` in the directives of the job's scheduler.
     pub edits: Vec<Edit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub site: Option<Arc<SiteWords>>,
+}
+
+/// What a site adds to each finding of a rule.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SiteWords {
+    /// May be empty.
+    pub text: String,
+    pub links: Vec<SiteLink>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SiteLink {
+    pub title: String,
+    /// Begins with `https://`, `http://` or `mailto:`.
+    pub url: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
