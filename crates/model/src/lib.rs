@@ -6,6 +6,7 @@
 mod cluster;
 pub mod constant;
 mod detail;
+mod energy;
 mod evidence;
 mod hosts;
 mod job;
@@ -24,6 +25,7 @@ mod verdict;
 
 pub use cluster::{NodeState, NodeStatus, Update};
 pub use detail::{Detail, MemoryDomain, Obstacle, Placement, Sensor, Thread, Unmeasured};
+pub use energy::Energy;
 pub use evidence::{Evidence, JobOutput, Process, Reading, Skipped};
 pub use hosts::{HostList, HostListError, short_host};
 pub use job::{

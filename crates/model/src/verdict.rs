@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::constant::{self, Constant};
-use crate::{Evidence, Metric, Resources, Seconds, Source, Text, Unit};
+use crate::{Energy, Evidence, Metric, Resources, Seconds, Source, Text, Unit};
 
 /// A run with its verdict: what every format shows.
 #[derive(Clone, Debug)]
@@ -27,6 +27,9 @@ pub struct Verdict {
     pub not_checked: Vec<NotChecked>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diagnosis: Option<Box<Diagnosis>>,
+    /// Added where the verdict is shown, from the site's factors of that day.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub energy: Option<Box<Energy>>,
     /// This and the roofline are drawn from the series again, and never stored.
     #[serde(skip)]
     pub footprint: Option<Footprint>,
