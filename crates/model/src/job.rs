@@ -286,6 +286,7 @@ pub enum Source {
     /// `jobgauge run`. It measures one command, which may be only part of a job.
     Recording,
     Agent,
+    Prometheus,
 }
 
 impl Source {
@@ -298,6 +299,7 @@ impl Source {
             Self::ClusterCockpit => "clustercockpit",
             Self::Recording => "run",
             Self::Agent => "agent",
+            Self::Prometheus => "prometheus",
         }
     }
 }
