@@ -1,6 +1,7 @@
 //! Jobs, verdicts, clusters and accounts, in one SQLite database.
 
 mod accounts;
+mod audit;
 mod body;
 mod clusters;
 mod columns;
@@ -27,6 +28,7 @@ pub use accounts::{
     ADVISED_PASSWORD_CHARS, Account, LinkUse, TokenInfo, new_secret, secret_derived_from,
     secrets_match,
 };
+pub use audit::{Audit, AuditEntry};
 pub use clusters::Cluster;
 pub use list::{Bounds, Criteria, Listing, Page, Row, Sort, SortKey};
 pub use runs::{Origin, Run, RunId, Saved};
@@ -37,7 +39,8 @@ use crate::Result;
 use database::Database;
 
 /// A file's version is how many of these it has had. Once released, an entry never changes.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("accounts/schema.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("schema.sql"), include_str!("accounts/schema.sql"), include_str!("audit.sql")];
 
 pub struct Catalogue {
     database: Database,
