@@ -6,6 +6,7 @@ mod body;
 mod clusters;
 mod columns;
 mod database;
+mod desk;
 mod list;
 mod marks;
 mod means;
@@ -30,6 +31,7 @@ pub use accounts::{
 };
 pub use audit::{Audit, AuditEntry};
 pub use clusters::Cluster;
+pub use desk::*;
 pub use list::{Bounds, Criteria, Listing, Page, Row, Sort, SortKey};
 pub use runs::{Origin, Run, RunId, Saved};
 pub use summary::{DayUsage, StateCounts};
@@ -39,8 +41,12 @@ use crate::Result;
 use database::Database;
 
 /// A file's version is how many of these it has had. Once released, an entry never changes.
-const MIGRATIONS: &[&str] =
-    &[include_str!("schema.sql"), include_str!("accounts/schema.sql"), include_str!("audit.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("schema.sql"),
+    include_str!("accounts/schema.sql"),
+    include_str!("audit.sql"),
+    include_str!("desk/schema.sql"),
+];
 
 pub struct Catalogue {
     database: Database,

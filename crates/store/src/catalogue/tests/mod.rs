@@ -1,5 +1,6 @@
 //! The catalogue as its callers see it.
 
+mod desk;
 mod list;
 mod plans;
 mod random;
