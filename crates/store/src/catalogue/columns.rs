@@ -5,6 +5,7 @@ use jobgauge_model::{Job, Severity, State, Text};
 use sha2::{Digest, Sha256};
 
 use super::sql::{Cells, Param};
+use super::waste::causes::Causes;
 use super::{Origin, Run};
 use crate::Result;
 
@@ -78,6 +79,10 @@ columns! {
     gpu_efficiency: Option<f64>,
     /// Core-hours.
     waste: Option<f64>,
+    /// Its [`Causes`].
+    causes: String,
+    /// Seconds in the queue.
+    waited: Option<f64>,
     kin: Option<i64>,
     due: Option<Timestamp>,
     policy: i64,
@@ -88,7 +93,7 @@ columns! {
 }
 
 impl Columns {
-    /// Leaves `owner` and `was_expired` to the caller, who can look them up.
+    /// Leaves `owner`, `was_expired` and dismissals to the caller, who can look them up.
     pub fn of(run: &Run) -> Self {
         let (record, job, share) = (&run.record, &run.evidence.job, run.verdict.efficiency);
         let finite = |figure: Option<f64>| figure.filter(|figure| figure.is_finite());
@@ -96,6 +101,8 @@ impl Columns {
         let ended = job.end.filter(|_| !job.state.is_active()).map(Timestamp::as_millisecond);
         let last_seen = if job.state.is_active() { FOREVER } else { ended.unwrap_or(at) };
         let lasts_at_most = |hours: &i64| last_seen - at <= hours * HOUR;
+        let waited = job.start.zip(job.submit).filter(|(start, submit)| start >= submit);
+        let waited = waited.filter(|_| job.has_run());
         let gravity = run.verdict.findings.iter().map(|finding| match finding.severity {
             Severity::Note => 1,
             Severity::Warning => 2,
@@ -128,6 +135,8 @@ impl Columns {
             time_efficiency: finite(share.time),
             gpu_efficiency: finite(share.gpu),
             waste: finite(run.verdict.waste.core_hours),
+            causes: Causes::of(&run.verdict).to_column(),
+            waited: waited.map(|(start, submit)| start.duration_since(submit).as_secs_f64()),
             kin: run.kin,
             due: run.due,
             policy: run.policy,

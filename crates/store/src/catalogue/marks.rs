@@ -1,4 +1,4 @@
-//! What a run has several of and is found by: ids, hosts, rules and tags.
+//! What a run has several of and is found by: ids, hosts, rules, causes and tags.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::columns::Columns;
 use super::sql::Sql;
 use super::task_ranges::lists_task;
+use super::waste::causes;
 use super::{Run, RunId};
 use crate::Result;
 
@@ -23,6 +24,10 @@ pub(super) enum Kind {
     WaitingTasksOf,
     Host,
     Rule,
+    /// A cause under which its waste is summed up.
+    Cause,
+    /// Only for runs whose waste is ranked.
+    Kin,
     Tag,
 }
 
@@ -34,6 +39,8 @@ impl Kind {
             Self::WaitingTasksOf => 'w',
             Self::Host => 'h',
             Self::Rule => 'r',
+            Self::Cause => 'c',
+            Self::Kin => 'k',
             Self::Tag => 't',
         };
         text!("{letter}{name}")
@@ -64,11 +71,12 @@ impl Marks {
         serde_json::to_string(self).unwrap_or_default()
     }
 
-    fn all(&self) -> BTreeSet<Text> {
+    fn all(&self, row: &Columns) -> BTreeSet<Text> {
         let hosts = self.hosts.iter().flat_map(HostList::names).take(MOST_HOSTS);
         (hosts.map(|host| Kind::Host.mark(short_host(&host))))
             .chain(self.tags.iter().map(|tag| Kind::Tag.mark(tag)))
             .chain(self.others.iter().cloned())
+            .chain(causes::marks(row))
             .collect()
     }
 }
@@ -82,10 +90,11 @@ pub(super) fn rewrite(
 ) -> Result<()> {
     let repeated = |row: &Columns| (row.is_short, row.at, row.owner, row.family, row.last_seen);
     let has_moved = old.map(|old| repeated(old.1)) != new.map(|new| repeated(new.1));
-    if !has_moved && old.map(|old| old.0) == new.map(|new| new.0) {
+    let [was, is] = [old, new].map(|state| state.map(|(marks, row)| (marks, &row.causes, row.kin)));
+    if !has_moved && was == is {
         return Ok(());
     }
-    let [before, after] = [old, new].map(|state| state.map(|s| s.0.all()).unwrap_or_default());
+    let [before, after] = [old, new].map(|state| state.map(|s| s.0.all(s.1)).unwrap_or_default());
     if let Some((_, row)) = old {
         for mark in before.iter().filter(|mark| has_moved || !after.contains(*mark)) {
             sql.execute(

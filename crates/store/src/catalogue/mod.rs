@@ -14,6 +14,7 @@ mod query;
 mod runs;
 mod save;
 mod scripts;
+mod slice;
 mod sql;
 mod stored;
 mod summary;
@@ -22,6 +23,7 @@ mod tally;
 mod task_ranges;
 #[cfg(test)]
 mod tests;
+mod waste;
 
 use std::path::Path;
 
@@ -32,10 +34,15 @@ pub use accounts::{
 pub use audit::{Audit, AuditEntry};
 pub use clusters::Cluster;
 pub use desk::*;
-pub use list::{Bounds, Criteria, Listing, Page, Row, Sort, SortKey};
+pub use list::{Bounds, Criteria, Listing, Page, Row, RunFigures, Sample, Sort, SortKey};
 pub use runs::{Origin, Run, RunId, Saved};
+pub use slice::{Grouping, Slice};
 pub use summary::{DayUsage, StateCounts};
 pub use task_ranges::tasks_in;
+pub use waste::causes::{ANY_CAUSE, DISMISSED, NO_FINDING, is_ranked};
+pub use waste::dismissals::{Dismissal, Extent};
+pub use waste::notes::{MOST_NOTE_CHARACTERS, Note, NoteOn};
+pub use waste::{CauseWaste, Recurring, RunningWaste};
 
 use crate::Result;
 use database::Database;
@@ -46,6 +53,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("accounts/schema.sql"),
     include_str!("audit.sql"),
     include_str!("desk/schema.sql"),
+    include_str!("waste/schema.sql"),
 ];
 
 pub struct Catalogue {

@@ -35,6 +35,8 @@ pub struct Run {
     pub policy: i64,
     /// Sorted. Changed by [`Catalogue::tag`] alone.
     pub tags: Vec<Text>,
+    /// The rules of the findings that staff have dismissed. Changed by [`Catalogue::dismiss`].
+    pub dismissed: Vec<Text>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use jobgauge_model::{Spark, Text};
+use jobgauge_model::Text;
 
 use super::body::Packer;
 use super::columns::{Columns, FOREVER, NEVER};
@@ -12,6 +12,7 @@ use super::marks::{self, Marks};
 use super::sql::{Param, Sql};
 use super::stored::{Stored, packing_failed};
 use super::tally::Tally;
+use super::waste::{dismissals, notes};
 use super::{Catalogue, Run, RunId, Saved, means, scripts};
 use crate::Result;
 
@@ -30,7 +31,7 @@ impl Catalogue {
             Ok(Draft {
                 columns: Columns::of(run),
                 marks: Marks::of(run),
-                sparks: &run.sparks,
+                means: means::of(run),
                 body,
             })
         });
@@ -55,8 +56,8 @@ impl Catalogue {
         })
     }
 
-    /// Removes runs with their scripts and tags. Unlike `save`, it leaves them in the daily usage,
-    /// where they do not count again if they come back.
+    /// Removes runs with their scripts, tags and notes. Unlike `save`, it leaves them in the daily
+    /// sums, where they do not count again if they come back.
     pub fn expire(&self, runs: &[RunId]) -> Result<()> {
         self.database.write(|sql| {
             let (mut batch, mut latest) = (Batch::new(sql), NEVER);
@@ -77,10 +78,10 @@ impl Catalogue {
     }
 }
 
-struct Draft<'a> {
+struct Draft {
     columns: Columns,
     marks: Marks,
-    sparks: &'a [Spark],
+    means: Vec<(i64, f64)>,
     body: Vec<u8>,
 }
 
@@ -98,7 +99,7 @@ impl<'a> Batch<'a> {
         Self { sql, tally, owners, names_added, names_dropped }
     }
 
-    fn insert(&mut self, Draft { mut columns, marks, sparks, body }: Draft) -> Result<bool> {
+    fn insert(&mut self, Draft { mut columns, marks, means, body }: Draft) -> Result<bool> {
         static INSERT: LazyLock<String> = LazyLock::new(|| {
             let places: Vec<_> = (1..=Columns::NAMES.len()).map(|n| format!("?{n}")).collect();
             let (names, places) = (Columns::NAMES.join(", "), places.join(", "));
@@ -112,18 +113,19 @@ impl<'a> Batch<'a> {
             "SELECT 1 FROM expired WHERE key_second = ?1 AND job = ?2",
             &[&columns.key_second, &columns.job_hash()],
         )?;
+        dismissals::apply(self.sql, None, &mut columns)?;
         let id = self.sql.insert(&INSERT, &columns.params())?;
         self.sql
             .execute("INSERT INTO bodies VALUES (?1, ?2, ?3)", &[&id, &marks.to_json(), &body])?;
         marks::rewrite(self.sql, RunId(id), None, Some((&marks, &columns)))?;
-        means::add(self.sql, RunId(id), sparks, &columns)?;
+        means::add(self.sql, RunId(id), &means, &columns)?;
         self.tally.add(&columns);
         self.names_added.extend(columns.name);
         Ok(true)
     }
 
     fn update(&mut self, saved: Saved, draft: Draft) -> Result<bool> {
-        let Draft { mut columns, mut marks, sparks, body } = draft;
+        let Draft { mut columns, mut marks, means, body } = draft;
         let id = saved.id.0;
         let Some(old) = Stored::find(self.sql, saved.id)? else { return Ok(false) };
         if old.saved != saved || self.holder_of_key(&columns)?.is_some_and(|holder| holder != id) {
@@ -131,6 +133,7 @@ impl<'a> Batch<'a> {
         }
         columns.owner = self.owner(&columns)?;
         columns.was_expired = old.columns.was_expired;
+        dismissals::apply(self.sql, Some(saved.id), &mut columns)?;
         marks.tags = old.marks.tags.clone();
 
         // A column that is set has its indexes rewritten, even if its value stays the same.
@@ -154,7 +157,7 @@ impl<'a> Batch<'a> {
         let (before, after) = ((&old.marks, &old.columns), (&marks, &columns));
         marks::rewrite(self.sql, saved.id, Some(before), Some(after))?;
         means::remove(self.sql, saved.id)?;
-        means::add(self.sql, saved.id, sparks, &columns)?;
+        means::add(self.sql, saved.id, &means, &columns)?;
         self.tally.subtract(&old.columns);
         self.tally.add(&columns);
         if old.columns.name != columns.name {
@@ -171,6 +174,8 @@ impl<'a> Batch<'a> {
         self.sql.execute("DELETE FROM bodies WHERE id = ?1", &[&id.0])?;
         marks::rewrite(self.sql, id, Some((&old.marks, &old.columns)), None)?;
         means::remove(self.sql, id)?;
+        dismissals::forget(self.sql, id)?;
+        notes::forget(self.sql, id)?;
         self.names_dropped.extend(old.columns.name.clone());
         Ok(Some(old.columns))
     }

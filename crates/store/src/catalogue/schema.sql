@@ -56,6 +56,8 @@ CREATE TABLE runs (
     time_efficiency DOUBLE PRECISION,
     gpu_efficiency DOUBLE PRECISION,
     waste DOUBLE PRECISION,
+    causes TEXT NOT NULL,
+    waited DOUBLE PRECISION,
     kin BIGINT,
     due BIGINT,
     policy BIGINT NOT NULL,
@@ -106,7 +108,7 @@ CREATE TABLE bodies (
     body BLOB NOT NULL
 );
 
--- What a run has several of: ids, hosts, rules and tags. The other columns repeat the run's.
+-- What a run has several of: ids, hosts, rules, causes and tags. The other columns repeat the run's.
 CREATE TABLE marks (
     mark TEXT NOT NULL,
     is_short INTEGER NOT NULL,
@@ -164,7 +166,8 @@ CREATE TABLE array_counts (
 ) WITHOUT ROWID;
 
 -- From `cores` on, whole core-milliseconds or GPU-milliseconds. `_known` is the part for which an
--- efficiency is known, and `_used` that part times the efficiency.
+-- efficiency is known, and `_used` that part times the efficiency. `waits` counts the runs whose
+-- time in the queue is known, and `waited` is its sum in milliseconds.
 CREATE TABLE usage (
     owner BIGINT NOT NULL,
     day BIGINT NOT NULL,
@@ -181,6 +184,8 @@ CREATE TABLE usage (
     mem_used DOUBLE PRECISION NOT NULL,
     gpu_known DOUBLE PRECISION NOT NULL,
     gpu_used DOUBLE PRECISION NOT NULL,
+    waits DOUBLE PRECISION NOT NULL,
+    waited DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (owner, day, cluster)
 ) WITHOUT ROWID;
 

@@ -9,6 +9,7 @@ use super::body::Unpacker;
 use super::columns::Columns;
 use super::marks::Marks;
 use super::sql::Sql;
+use super::waste::causes::Causes;
 use super::{Origin, Run, RunId, Saved};
 use crate::{Error, Result};
 
@@ -55,6 +56,7 @@ impl Stored {
             due: columns.due,
             policy: columns.policy,
             tags: marks.tags.into_iter().collect(),
+            dismissed: Causes::read(&columns.causes).dismissed(),
             ..run
         }
     }

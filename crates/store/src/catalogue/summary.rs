@@ -1,14 +1,14 @@
 //! Counts and sums, from roll-ups. Short runs count too.
 
 use jiff::Timestamp;
-use jobgauge_model::{State, Text, text};
+use jobgauge_model::{Seconds, State, Text, text};
 
 use super::columns::{FOREVER, HOUR};
 use super::marks::Kind;
 use super::query::Arguments;
 use super::sql::{Cells, Params, Sql};
 use super::tally::{DAY, EVERYBODY, USAGE};
-use super::{Catalogue, Criteria, task_ranges};
+use super::{Catalogue, Criteria, Grouping, Slice, task_ranges};
 use crate::{Result, Sight};
 
 const MOST_SUGGESTIONS: usize = 200;
@@ -44,8 +44,8 @@ impl StateCounts {
     }
 }
 
-/// The runs that ended on one day, in UTC. Each share is weighed by the hours of those runs
-/// whose share is known.
+/// The runs that ended on one day, in UTC, or in several from that day on. Each share is weighed by
+/// the hours of those runs whose share is known.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DayUsage {
     pub day: Timestamp,
@@ -57,6 +57,8 @@ pub struct DayUsage {
     pub cpu_efficiency: Option<f64>,
     pub mem_efficiency: Option<f64>,
     pub gpu_efficiency: Option<f64>,
+    /// From submission to start.
+    pub mean_wait: Option<Seconds>,
 }
 
 impl Catalogue {
@@ -93,12 +95,74 @@ impl Catalogue {
         let mut arguments = Arguments::default();
         let in_sight = rolled_up(&mut arguments, sight);
         let first = arguments.add(since.as_millisecond().div_euclid(DAY));
-        let sums = USAGE.map(|column| format!("sum({column})")).join(", ");
+        let sums = usage_sums();
         let query = format!(
             "SELECT day * {DAY}, {sums} FROM usage r WHERE {in_sight} AND day >= {first}
              GROUP BY day ORDER BY day"
         );
         self.database.read(|sql| sql.rows(&query, &arguments.params(), day_usage))
+    }
+
+    /// For each `step` days of the slice in which runs ended, the oldest first.
+    pub fn usage_over_time(
+        &self,
+        sight: &Sight,
+        slice: &Slice,
+        step: i64,
+    ) -> Result<Vec<DayUsage>> {
+        let mut arguments = Arguments::default();
+        let number = slice.step_number(step, &mut arguments);
+        let (first, step) = (arguments.add(slice.first_day), arguments.add(step.max(1)));
+        let query = format!(
+            "SELECT ({first} + {number} * {step}) * {DAY}, {} FROM usage r WHERE {}
+             GROUP BY 1 ORDER BY 1",
+            usage_sums(),
+            slice.test(sight, &mut arguments)
+        );
+        self.database.read(|sql| sql.rows(&query, &arguments.params(), day_usage))
+    }
+
+    /// For each user or project in the slice.
+    pub fn usage_of_each(
+        &self,
+        sight: &Sight,
+        slice: &Slice,
+        grouping: Grouping,
+    ) -> Result<Vec<(Option<Text>, DayUsage)>> {
+        let (mut arguments, name) = (Arguments::default(), grouping.column());
+        let query = format!(
+            "SELECT min(r.day) * {DAY}, {}, {name} FROM usage r JOIN owners o ON o.id = r.owner
+             WHERE {} GROUP BY {name} ORDER BY {name}",
+            usage_sums(),
+            slice.test(sight, &mut arguments)
+        );
+        let row = |cells: &Cells| Ok((cells.get(1 + USAGE.len())?, day_usage(cells)?));
+        self.database.read(|sql| sql.rows(&query, &arguments.params(), row))
+    }
+
+    /// The first and the last day on which one of the slice's runs ended, whatever its own days.
+    pub fn days_with_usage(&self, sight: &Sight, slice: &Slice) -> Result<Option<(i64, i64)>> {
+        let mut arguments = Arguments::default();
+        let test = match slice {
+            Slice { user: None, project: None, cluster: None, .. } => {
+                rolled_up(&mut arguments, sight)
+            }
+            _ => slice.on_any_day(sight, &mut arguments),
+        };
+        let query = format!("SELECT min(r.day), max(r.day) FROM usage r WHERE {test}");
+        let ends =
+            |cells: &Cells| Ok(cells.get::<Option<i64>>(0)?.zip(cells.get::<Option<i64>>(1)?));
+        Ok(self.database.read(|sql| sql.row(&query, &arguments.params(), ends))?.flatten())
+    }
+
+    /// Whether any run of the slice's user or project is in sight, or once was.
+    pub fn has_seen(&self, sight: &Sight, slice: &Slice) -> Result<bool> {
+        let mut arguments = Arguments::default();
+        let test = slice.on_any_day(sight, &mut arguments);
+        let query = format!(
+            "SELECT 1 FROM counts r WHERE {test} UNION ALL SELECT 1 FROM usage r WHERE {test} LIMIT 1"
+        );
+        self.database.read(|sql| sql.exists(&query, &arguments.params()))
     }
 
     /// The partitions and the tags of the runs in sight, for a filter's suggestions.
@@ -180,6 +244,10 @@ fn rolled_up(arguments: &mut Arguments, sight: &Sight) -> String {
     }
 }
 
+fn usage_sums() -> String {
+    USAGE.map(|column| format!("sum({column})")).join(", ")
+}
+
 fn day_usage(cells: &Cells) -> Result<DayUsage> {
     let sum = |name: &str| {
         cells.get::<f64>(1 + USAGE.iter().take_while(|column| **column != name).count())
@@ -198,5 +266,6 @@ fn day_usage(cells: &Cells) -> Result<DayUsage> {
         cpu_efficiency: share("cpu_used", "cpu_known")?,
         mem_efficiency: share("mem_used", "mem_known")?,
         gpu_efficiency: share("gpu_used", "gpu_known")?,
+        mean_wait: share("waited", "waits")?.map(|millis| Seconds(millis / 1e3)),
     })
 }

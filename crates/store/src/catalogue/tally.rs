@@ -7,16 +7,18 @@ use jobgauge_model::{State, Text};
 
 use super::columns::{Columns, FOREVER, HOUR, NEVER};
 use super::sql::{Param, Sql};
+use super::waste::causes::{Causes, DISMISSED, NO_FINDING};
 use crate::Result;
 
 /// The owner whose rows sum up everybody's, so that staff need not add up thousands.
 pub(super) const EVERYBODY: i64 = 0;
 pub(super) const DAY: i64 = 24 * HOUR;
 #[rustfmt::skip]
-pub(super) const USAGE: [&str; 12] = [
+pub(super) const USAGE: [&str; 14] = [
     "jobs", "failures", "jobs_with_waste", "cores", "gpus", "wasted",
-    "cpu_known", "cpu_used", "mem_known", "mem_used", "gpu_known", "gpu_used",
+    "cpu_known", "cpu_used", "mem_known", "mem_used", "gpu_known", "gpu_used", "waits", "waited",
 ];
+const WASTE: [&str; 5] = ["runs", "firsts", "cores", "gpus", "memory"];
 const COUNTS: [&str; 3] = ["runs", "short", "with_problem"];
 /// Far above any real run, and low enough that an absurd one leaves the sums exact.
 const MOST_CORE_MILLIS: f64 = 1e15;
@@ -25,7 +27,8 @@ const MOST_CORE_MILLIS: f64 = 1e15;
 pub(super) struct Tally {
     counts: HashMap<(i64, Text, Text, State), [i64; 3]>,
     arrays: HashMap<(i64, State), [i64; 3]>,
-    usage: HashMap<(i64, i64, Text), [f64; 12]>,
+    usage: HashMap<(i64, i64, Text), [f64; 14]>,
+    waste: HashMap<(i64, i64, Text, Text, i64), [f64; 5]>,
 }
 
 impl Tally {
@@ -52,13 +55,24 @@ impl Tally {
     }
 
     fn charge(&mut self, run: &Columns, times: f64) {
-        if run.was_expired || [NEVER, FOREVER].contains(&run.last_seen) {
-            return;
-        }
+        let Some(day) = day_of(run) else { return };
+        self.blame(run, times);
         let change = usage_of(run).map(|figure| figure * times);
         for owner in [run.owner, EVERYBODY] {
-            let key = (owner, run.last_seen.div_euclid(DAY), run.cluster.clone());
+            let key = (owner, day, run.cluster.clone());
             add_each(self.usage.entry(key).or_default(), change);
+        }
+    }
+
+    /// Changes the waste by cause, and nothing else.
+    pub fn blame(&mut self, run: &Columns, times: f64) {
+        let Some(day) = day_of(run) else { return };
+        for share in Causes::read(&run.causes).shares() {
+            let kin = run.kin.filter(|_| ![DISMISSED, NO_FINDING].contains(&share.cause));
+            let key = (run.owner, day, run.cluster.clone(), share.cause.into(), kin.unwrap_or(0));
+            let [cores, gpus, memory] = share.millis.map(|millis| millis as f64);
+            let change = [1.0, f64::from(share.is_first), cores, gpus, memory];
+            add_each(self.waste.entry(key).or_default(), change.map(|figure| figure * times));
         }
     }
 
@@ -75,12 +89,22 @@ impl Tally {
         for ((owner, day, cluster), change) in &self.usage {
             usage.change(sql, &[owner, day, cluster], change)?;
         }
+        let waste = Rollup::new("waste", &["owner", "day", "cluster", "cause", "kin"], &WASTE);
+        for ((owner, day, cluster, cause, kin), change) in &self.waste {
+            waste.change(sql, &[owner, day, cluster, cause, kin], change)?;
+        }
         Ok(())
     }
 }
 
+/// The day that a run counts for, unless it has not ended or is counted already.
+fn day_of(run: &Columns) -> Option<i64> {
+    let counts = !run.was_expired && ![NEVER, FOREVER].contains(&run.last_seen);
+    counts.then(|| run.last_seen.div_euclid(DAY))
+}
+
 /// In the order of [`USAGE`]. Whole numbers, so that subtracting a run leaves no trace of it.
-fn usage_of(run: &Columns) -> [f64; 12] {
+fn usage_of(run: &Columns) -> [f64; 14] {
     let millis =
         |count: Option<u32>| f64::from(count.unwrap_or(0)) * run.elapsed.unwrap_or(0.0) * 1e3;
     let (cores, gpus) = (millis(run.cpus), millis(run.gpus));
@@ -90,12 +114,17 @@ fn usage_of(run: &Columns) -> [f64; 12] {
     let [gpu_known, gpu_used] = weighed(run.gpu_efficiency, gpus);
     let [failures, with_waste] = [run.state.is_failure(), run.waste.is_some()].map(f64::from);
     let wasted = run.waste.unwrap_or(0.0) * HOUR as f64;
+    let [waits, waited] = run.waited.map_or([0.0; 2], |seconds| [1.0, seconds * 1e3]);
     #[rustfmt::skip]
     let figures = [
         1.0, failures, with_waste, cores, gpus, wasted,
-        cpu_known, cpu_used, mem_known, mem_used, gpu_known, gpu_used,
+        cpu_known, cpu_used, mem_known, mem_used, gpu_known, gpu_used, waits, waited,
     ];
-    figures.map(|figure| if figure > 0.0 { figure.round().min(MOST_CORE_MILLIS) } else { 0.0 })
+    figures.map(whole)
+}
+
+pub(super) fn whole(figure: f64) -> f64 {
+    if figure > 0.0 { figure.round().min(MOST_CORE_MILLIS) } else { 0.0 }
 }
 
 fn add_each<T: AddAssign, const N: usize>(sums: &mut [T; N], change: [T; N]) {

@@ -8,10 +8,11 @@ use jiff::Timestamp;
 use jobgauge_model::{Text, short_host};
 
 use super::{Bounds, Criteria, SortKey};
-use crate::catalogue::columns::{HOUR, NEVER, PROBLEMS, REACHES, UNBOUNDED};
+use crate::catalogue::columns::{FOREVER, HOUR, NEVER, PROBLEMS, REACHES, UNBOUNDED};
 use crate::catalogue::marks::{self, Kind};
 use crate::catalogue::query::Arguments;
 use crate::catalogue::sql::{Param, Sql};
+use crate::catalogue::waste::causes::kin_mark;
 use crate::{Error, Result, Sight};
 
 const MOST_VALUES: usize = 1000;
@@ -86,7 +87,10 @@ pub(super) fn of_criteria(
         marked(marks(Kind::Tag, &criteria.tags), arguments),
         marked(hosts, arguments),
         marked(marks(Kind::Rule, &criteria.rules), arguments),
+        marked(criteria.kin.map(kin_mark).into_iter().collect(), arguments),
+        marked(marks(Kind::Cause, &criteria.causes), arguments),
         during(criteria.since, criteria.until, arguments),
+        ended(criteria.ended_since, criteria.ended_before, arguments),
         named(&criteria.names, arguments),
         one_of(SortKey::State, &criteria.states, arguments),
         one_of(SortKey::Verdict, problems, arguments),
@@ -106,7 +110,7 @@ pub(super) fn of_criteria(
 fn check_limits(criteria: &Criteria) -> Result<()> {
     let Criteria { ids, clusters, users, projects, partitions, names, hosts, rules, tags, .. } =
         criteria;
-    let lists = [ids, clusters, users, projects, partitions, hosts, rules, tags];
+    let lists = [ids, clusters, users, projects, partitions, hosts, rules, tags, &criteria.causes];
     let refusal = if lists.iter().any(|values| values.len() > MOST_VALUES) {
         format!("a filter has {MOST_VALUES} values at most")
     } else if names.len() > MOST_NAMES || names.iter().any(|name| name.len() > MOST_NAME_BYTES) {
@@ -194,6 +198,19 @@ fn during(
     let tests: Vec<_> = [was_seen, has_begun, upper].into_iter().flatten().collect();
     let orders = vec![SortKey::Start];
     Some(Condition { test: tests.join(" AND "), stretches, orders, overlaps: false })
+}
+
+/// Those that ended in a span are among those that ran in it.
+fn ended(
+    since: Option<Timestamp>,
+    before: Option<Timestamp>,
+    arguments: &mut Arguments,
+) -> Option<Condition> {
+    let Condition { test, stretches, orders, overlaps } = during(since, before, arguments)?;
+    let before = arguments.add(before.map_or(FOREVER, Timestamp::as_millisecond));
+    let has_ended = format!("r.last_seen < {before}");
+    let stretches = stretches.into_iter().map(|stretch| stretch.with(has_ended.clone())).collect();
+    Some(Condition { test: format!("{test} AND {has_ended}"), stretches, orders, overlaps })
 }
 
 fn named(patterns: &[Text], arguments: &mut Arguments) -> Option<Condition> {

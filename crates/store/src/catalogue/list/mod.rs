@@ -2,12 +2,14 @@
 
 mod conditions;
 mod order;
+mod sample;
 mod search;
 
 use jiff::Timestamp;
 use jobgauge_model::{State, Text};
 
 use self::order::Place;
+pub use self::sample::{RunFigures, Sample};
 use self::search::{Found, Search};
 use super::stored::load;
 use super::summary::array_counts;
@@ -39,12 +41,19 @@ pub struct Criteria {
     pub states: Vec<State>,
     pub hosts: Vec<Text>,
     pub rules: Vec<Text>,
+    /// As in the sums of waste: errors and warnings that are not dismissed, or [`super::ANY_CAUSE`].
+    pub causes: Vec<Text>,
+    /// The runs of a [`super::Recurring`] job whose waste is ranked.
+    pub kin: Option<i64>,
     pub tags: Vec<Text>,
     /// Only runs with an error or a warning.
     pub has_problem: bool,
     /// As in `report`: it ran at or after `since`, and started before `until`.
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
+    /// Either leaves out the runs that have not ended.
+    pub ended_since: Option<Timestamp>,
+    pub ended_before: Option<Timestamp>,
     pub elapsed_s: Bounds,
     pub nodes: Bounds,
     pub cpus: Bounds,

@@ -8,6 +8,7 @@ mod rollups;
 mod runs;
 mod scripts;
 mod stored_form;
+mod waste;
 
 use jiff::Timestamp;
 use jobgauge_model::{ArrayTask, HostList, Job, Scheduler, Seconds, State, Text};

@@ -47,6 +47,7 @@ fn a_days_shares_are_weighed_by_the_hours_for_which_they_are_known() {
         failures: 1,
         core_hours: 20.0,
         cpu_efficiency: Some(0.625),
+        mean_wait: Some(Seconds(10.0)),
         ..DayUsage::default()
     };
     assert_eq!(catalogue.usage_by_day(ALL, at(5)).unwrap(), [day]);

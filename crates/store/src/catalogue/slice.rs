@@ -1,0 +1,63 @@
+//! A part of the daily roll-ups.
+
+use jobgauge_model::Text;
+
+use super::query::Arguments;
+use crate::Sight;
+
+/// The runs that ended on some days, narrowed to a user, a project or a cluster.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Slice {
+    pub user: Option<Text>,
+    pub project: Option<Text>,
+    pub cluster: Option<Text>,
+    /// In UTC, counted from 1970.
+    pub first_day: i64,
+    /// Included.
+    pub last_day: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grouping {
+    User,
+    Project,
+}
+
+impl Slice {
+    /// Holds for the rows of roll-up `r` that are in the slice and in sight.
+    pub(super) fn test(&self, sight: &Sight, arguments: &mut Arguments) -> String {
+        let (first, last) = (arguments.add(self.first_day), arguments.add(self.last_day));
+        format!("{} AND r.day BETWEEN {first} AND {last}", self.on_any_day(sight, arguments))
+    }
+
+    /// It always lists the owners. That leaves out the rows which sum up everybody's, and lets the
+    /// database look up each owner's days.
+    pub(super) fn on_any_day(&self, sight: &Sight, arguments: &mut Arguments) -> String {
+        let mut owners = String::from("SELECT s.id FROM owners s WHERE TRUE");
+        for (column, name) in [("user_name", &self.user), ("project", &self.project)] {
+            if let Some(name) = name {
+                owners += &format!(" AND s.{column} = {}", arguments.add(name));
+            }
+        }
+        let mut test = format!("r.owner IN ({owners}) AND {}", arguments.in_sight(sight));
+        if let Some(cluster) = &self.cluster {
+            test += &format!(" AND r.cluster = {}", arguments.add(cluster));
+        }
+        test
+    }
+
+    /// Which stretch of `step` days a row of roll-up `r` is in.
+    pub(super) fn step_number(&self, step: i64, arguments: &mut Arguments) -> String {
+        format!("(r.day - {}) / {}", arguments.add(self.first_day), arguments.add(step.max(1)))
+    }
+}
+
+impl Grouping {
+    /// Of the table of owners, `o`.
+    pub(super) fn column(self) -> &'static str {
+        match self {
+            Self::User => "o.user_name",
+            Self::Project => "o.project",
+        }
+    }
+}

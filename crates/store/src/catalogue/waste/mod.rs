@@ -1,0 +1,170 @@
+//! Who wasted what, and why: sums by cause, and what staff have said of them.
+
+pub(super) mod causes;
+pub(super) mod dismissals;
+pub(super) mod notes;
+
+use jobgauge_model::{Seconds, Text, Waste};
+
+use self::causes::{Causes, DISMISSED, hours, is_ranked};
+use super::columns::PROBLEMS;
+use super::query::Arguments;
+use super::sql::{Cells, FromCell};
+use super::{Catalogue, Grouping, RunId, Slice};
+use crate::{Result, Sight};
+
+/// The waste of one cause: a rule's id, [`DISMISSED`] or [`causes::NO_FINDING`]. The causes of a
+/// run add up to its waste.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CauseWaste {
+    pub cause: Text,
+    /// The runs that have this cause.
+    pub findings: u64,
+    /// Summed over all causes, the runs that have any that is ranked.
+    pub jobs: u64,
+    pub waste: Waste,
+}
+
+impl CauseWaste {
+    pub fn is_ranked(&self) -> bool {
+        is_ranked(&self.cause)
+    }
+}
+
+/// One user's runs of one recurring job, or those of theirs that belong to none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recurring {
+    pub user: Option<Text>,
+    /// For [`super::Criteria::kin`].
+    pub kin: i64,
+}
+
+/// A job under way that has an error or a warning, with its waste so far.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunningWaste {
+    pub run: RunId,
+    pub cluster: Text,
+    pub job_id: Text,
+    /// The end of its key.
+    pub key_second: i64,
+    pub name: Option<Text>,
+    pub user: Option<Text>,
+    pub project: Option<Text>,
+    pub elapsed: Option<Seconds>,
+    pub cpus: Option<u32>,
+    pub gpus: Option<u32>,
+    pub cpu_efficiency: Option<f64>,
+    pub causes: Vec<CauseWaste>,
+}
+
+impl Catalogue {
+    /// For each user or project, in the order of their names.
+    pub fn waste_by(
+        &self,
+        sight: &Sight,
+        slice: &Slice,
+        grouping: Grouping,
+    ) -> Result<Vec<(Option<Text>, CauseWaste)>> {
+        self.waste_sums(sight, slice, Arguments::default(), &[grouping.column()], first)
+    }
+
+    /// For each `step` days of the slice, which are numbered from 0.
+    pub fn waste_over_time(
+        &self,
+        sight: &Sight,
+        slice: &Slice,
+        step: i64,
+    ) -> Result<Vec<(i64, CauseWaste)>> {
+        let mut arguments = Arguments::default();
+        let number = slice.step_number(step, &mut arguments);
+        self.waste_sums(sight, slice, arguments, &[&number], first)
+    }
+
+    pub fn waste_by_recurring_job(
+        &self,
+        sight: &Sight,
+        slice: &Slice,
+    ) -> Result<Vec<(Recurring, CauseWaste)>> {
+        self.waste_sums(sight, slice, Arguments::default(), &["o.user_name", "r.kin"], |cells| {
+            Ok(Recurring { user: cells.get(0)?, kin: cells.get(1)? })
+        })
+    }
+
+    /// The slice's days do not matter.
+    pub fn waste_of_running(&self, sight: &Sight, slice: &Slice) -> Result<Vec<RunningWaste>> {
+        let mut arguments = Arguments::default();
+        let query = format!(
+            "SELECT id, cluster, job_id, key_second, name, user_name, project, elapsed, cpus, gpus,
+                    cpu_efficiency, causes
+             FROM runs r INDEXED BY runs_by_state
+             WHERE is_short = 0 AND state IN ('running', 'suspended') AND gravity >= {} AND {}
+             ORDER BY id",
+            PROBLEMS[0],
+            slice.on_any_day(sight, &mut arguments)
+        );
+        self.database.read(|sql| sql.rows(&query, &arguments.params(), running))
+    }
+
+    /// `read` gets the cells of `keys` first.
+    fn waste_sums<Key>(
+        &self,
+        sight: &Sight,
+        slice: &Slice,
+        mut arguments: Arguments,
+        keys: &[&str],
+        read: impl Fn(&Cells) -> Result<Key>,
+    ) -> Result<Vec<(Key, CauseWaste)>> {
+        let groups: Vec<_> = (1..=keys.len() + 1).map(|place| place.to_string()).collect();
+        let groups = groups.join(", ");
+        // A dismissal changes the runs that are still kept. The join is for those that are not.
+        let query = format!(
+            "SELECT {}, CASE WHEN d.id IS NULL THEN r.cause ELSE '{DISMISSED}' END,
+                    sum(r.runs), sum(CASE WHEN d.id IS NULL THEN r.firsts ELSE 0 END),
+                    sum(r.cores), sum(r.gpus), sum(r.memory)
+             FROM waste r JOIN owners o ON o.id = r.owner
+             LEFT JOIN dismissals d ON d.kin = r.kin AND d.cause = r.cause
+             WHERE {} GROUP BY {groups} ORDER BY {groups}",
+            keys.join(", "),
+            slice.test(sight, &mut arguments)
+        );
+        let row = |cells: &Cells| -> Result<(Key, CauseWaste)> {
+            let sum = |place: usize| cells.get::<f64>(keys.len() + place);
+            let sums = CauseWaste {
+                cause: cells.get(keys.len())?,
+                findings: sum(1)? as u64,
+                jobs: sum(2)? as u64,
+                waste: hours([sum(3)?, sum(4)?, sum(5)?]),
+            };
+            Ok((read(cells)?, sums))
+        };
+        self.database.read(|sql| sql.rows(&query, &arguments.params(), row))
+    }
+}
+
+fn first<T: FromCell>(cells: &Cells) -> Result<T> {
+    cells.get(0)
+}
+
+fn running(cells: &Cells) -> Result<RunningWaste> {
+    let causes = Causes::read(&cells.get::<String>(11)?);
+    let shares = causes.shares().into_iter().map(|share| CauseWaste {
+        cause: share.cause.into(),
+        findings: 1,
+        jobs: share.is_first.into(),
+        waste: hours(share.millis.map(|millis| millis as f64)),
+    });
+    Ok(RunningWaste {
+        run: RunId(cells.get(0)?),
+        cluster: cells.get(1)?,
+        job_id: cells.get(2)?,
+        key_second: cells.get(3)?,
+        name: cells.get(4)?,
+        user: cells.get(5)?,
+        project: cells.get(6)?,
+        elapsed: cells.get::<Option<f64>>(7)?.map(Seconds),
+        cpus: cells.get(8)?,
+        gpus: cells.get(9)?,
+        cpu_efficiency: cells.get(10)?,
+        causes: shares.collect(),
+    })
+}
