@@ -16,7 +16,7 @@ const ALLOWED: &[(&str, &str)] = &[
     ("ledger", ""),
     ("demo", ""),
     ("render", "study"),
-    ("notify", "render"),
+    ("notify", "analysis render"),
     ("calibrate", "probe"),
     ("scripts", "schedulers"),
     ("store", "ledger"),

@@ -13,6 +13,7 @@ use std::{fs, io};
 use jiff::tz::TimeZone;
 use jobgauge_analysis::{Limits, Override, Policy, Program, Programs, Settings, Thresholds};
 use jobgauge_model::{Bytes, NodeSpec, Scheduler, Seconds, Text};
+use jobgauge_notify::NotifyConfig;
 use jobgauge_scripts::Submission;
 use serde::Deserialize;
 use toml::{Spanned, Table};
@@ -32,6 +33,7 @@ pub struct Config {
     /// Of the times that schedulers write without one.
     pub zone: TimeZone,
     pub command_timeout: Duration,
+    pub notify: NotifyConfig,
     pub server: ServerConfig,
     pub follow: Vec<FollowConfig>,
     /// The file as it was read, for [`Self::submission`].
@@ -54,6 +56,7 @@ impl Default for Config {
             scheduler: None,
             zone: TimeZone::system(),
             command_timeout,
+            notify: NotifyConfig::default(),
             server: ServerConfig::default(),
             follow: Vec::new(),
             tables: Table::new(),
@@ -91,6 +94,7 @@ impl Config {
         let (file, raw): (File, Table) = (toml::from_str(text)?, toml::from_str(text)?);
         let mut config = Self {
             policy: policy(&raw, &programs(file.program)?)?,
+            notify: file.notify,
             server: file.server,
             follow: file.follow,
             tables: raw,
@@ -101,6 +105,8 @@ impl Config {
             config.scheduler =
                 Some(Scheduler::from_id(name.as_ref()).ok_or(Fault::at(&name, cause))?);
         }
+        let is_rule = |id: &str| jobgauge_analysis::Rule::find(id).is_some();
+        config.notify.check(&is_rule).map_err(|f| Fault { at: Some(f.at), cause: f.cause })?;
         if let Some(name) = file.timezone {
             config.zone = TimeZone::get(name.as_ref()).map_err(|error| Fault::at(&name, error))?;
         }
@@ -183,6 +189,8 @@ struct File {
     scheduler: Option<Spanned<String>>,
     timezone: Option<Spanned<String>>,
     command_timeout: Option<Seconds>,
+    #[serde(default)]
+    notify: NotifyConfig,
     #[serde(default)]
     server: ServerConfig,
     #[serde(default)]
@@ -304,6 +312,10 @@ mod tests {
             ("[rules]\nmemory_headroom = 0.2", "FILE:2: 0.2 is not a factor"),
             ("[[program]]\nname = 'R'\nthread = ''", "FILE:3: unknown field `thread`"),
             ("\n[[program]]\nname = 'Ours'", "FILE:2: \"Ours\" needs commands"),
+            ("[[notify.policy]]\nrules = [\n'idle']", "FILE:3: there is no rule \"idle\""),
+            ("[[notify.policy]]\nmin_gpu_hours = -1", "FILE:2: -1 is not a number of hours"),
+            ("[notify]\nreply_to = 'a@x.org, b@x.org'", "FILE:2: \"a@x.org, b@x.org\" is not an"),
+            ("\n[notify.smtp]\nhost = 'mail'", "FILE:2: mail needs a sender"),
             ("\nscheduler = \"lsf\"", "FILE:2: the scheduler is one of"),
         ] {
             let error = load(text).unwrap_err();

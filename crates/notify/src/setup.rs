@@ -1,0 +1,64 @@
+//! Reads the files that the configuration names.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+const MOST_BYTES: u64 = 16 << 20;
+
+/// A file that cannot be used. It names the place and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SetupError(pub(crate) String);
+
+impl SetupError {
+    pub(crate) fn new(path: &Path, line: Option<usize>, cause: impl std::fmt::Display) -> Self {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        Self(format!("{}{line}: {cause}", path.display()))
+    }
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String, SetupError> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| SetupError::new(path, None, error))? as u64 > MOST_BYTES {
+        return Err(SetupError::new(path, None, "it is over 16 MiB"));
+    }
+    // Spreadsheets and Notepad also save as UTF-16, and then say so in the first two bytes.
+    let wide = |units: &[u8], join: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(join).collect::<Vec<_>>())
+    };
+    let text = match &bytes[..] {
+        [0xff, 0xfe, units @ ..] => wide(units, u16::from_le_bytes),
+        [0xfe, 0xff, units @ ..] => wide(units, u16::from_be_bytes),
+        bytes => String::from_utf8_lossy(bytes).into_owned(),
+    };
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// The first line of the file or, without one, the variable.
+pub(crate) fn secret(file: Option<&Path>, variable: &str) -> Result<Option<String>, SetupError> {
+    let Some(file) = file else {
+        return Ok(std::env::var(variable).ok().filter(|secret| !secret.is_empty()));
+    };
+    match read_text(file)?.lines().next() {
+        None | Some("") => Err(SetupError::new(file, Some(1), "the secret is empty")),
+        Some(secret) => Ok(Some(secret.into())),
+    }
+}
+
+pub(crate) fn certificates(
+    path: &Path,
+) -> Result<Vec<ureq::tls::Certificate<'static>>, SetupError> {
+    let pem = read_text(path)?;
+    let found = ureq::tls::parse_pem(pem.as_bytes()).map_while(Result::ok).filter_map(|item| {
+        if let ureq::tls::PemItem::Certificate(certificate) = item {
+            Some(certificate)
+        } else {
+            None
+        }
+    });
+    Some(found.collect::<Vec<_>>())
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| SetupError::new(path, None, "it holds no certificate in PEM form"))
+}
