@@ -37,11 +37,12 @@ pub fn act(action: Action, catalogue: &Catalogue) -> Outcome {
             warn_if_pointless(&who);
         }
         Action::List => {
-            let rows =
-                catalogue.accounts()?.into_iter().map(|Account { principal: who, created }| {
+            let rows = catalogue.accounts()?.into_iter().map(
+                |Account { principal: who, created, .. }| {
                     let created = created.strftime("%F").to_string();
                     [who.name.into(), who.role.id().into(), who.projects.join(","), created]
-                });
+                },
+            );
             print_table(["NAME", "ROLE", "PROJECTS", "CREATED"], rows)?;
         }
         Action::Change(who) => {

@@ -28,8 +28,8 @@ mod waste;
 use std::path::Path;
 
 pub use accounts::{
-    ADVISED_PASSWORD_CHARS, Account, LinkUse, TokenInfo, new_secret, secret_derived_from,
-    secrets_match,
+    ADVISED_PASSWORD_CHARS, Account, AccountEdit, AccountSource, ClusterRoster, LinkUse, Member,
+    SiteNotice, TokenInfo, Vouched, new_secret, secret_derived_from, secrets_match,
 };
 pub use audit::{Audit, AuditEntry};
 pub use clusters::Cluster;

@@ -3,9 +3,9 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::secret::{digest, new_secret};
-use super::{password, principal_in, projects_of};
+use super::{existing, members, password, principal_in, projects_of};
 use crate::catalogue::sql::Sql;
-use crate::{Catalogue, Principal, Result};
+use crate::{Catalogue, Error, Principal, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LinkUse {
@@ -18,16 +18,16 @@ impl Catalogue {
 
     /// Returns the new session's secret, or `None` for a wrong name or password.
     pub fn log_in(&self, name: &str, password: &str, now: Timestamp) -> Result<Option<String>> {
-        let query = "SELECT password FROM accounts WHERE name = ?1";
+        let query = "SELECT password FROM accounts WHERE name = ?1 AND source = 'local'";
         let hash: Option<String> = self.database.read(|sql| sql.value(query, &[&name]))?;
         if !password::matches(password, hash.as_deref()) {
             return Ok(None);
         }
         // The account may have changed while the password was hashed.
-        let query = "SELECT name, role, projects FROM accounts WHERE name = ?1 AND password = ?2";
+        let query = "SELECT 1 FROM accounts WHERE name = ?1 AND password = ?2";
         self.database.write(|sql| {
-            let who = sql.row(query, &[&name, &hash], principal_in)?;
-            who.map(|who| open(sql, &who, now)).transpose()
+            let is_unchanged = sql.exists(query, &[&name, &hash])?;
+            is_unchanged.then(|| open_account(sql, name, now, Self::SESSION_LIFETIME)).transpose()
         })
     }
 
@@ -69,13 +69,16 @@ impl Catalogue {
         self.database.write(|sql| {
             let who = find(sql)?;
             sql.execute("DELETE FROM login_links WHERE digest = ?1 AND is_reusable = 0", &[&code])?;
-            who.map(|who| open(sql, &who, now)).transpose()
+            who.map(|who| open(sql, &who, now, Self::SESSION_LIFETIME)).transpose()
         })
     }
 
     pub fn authenticate_session(&self, secret: &str, now: Timestamp) -> Result<Option<Principal>> {
         let query = "SELECT name, role, projects FROM sessions WHERE digest = ?1 AND expires > ?2";
-        self.database.read(|sql| sql.row(query, &[&digest(secret), &now], principal_in))
+        self.database.read(|sql| {
+            let who = sql.row(query, &[&digest(secret), &now], principal_in)?;
+            who.map(|who| members::with_leadership(sql, who)).transpose()
+        })
     }
 
     pub fn log_out(&self, secret: &str) -> Result<()> {
@@ -84,8 +87,21 @@ impl Catalogue {
     }
 }
 
-fn open(sql: &Sql, who: &Principal, now: Timestamp) -> Result<String> {
-    let (secret, expires) = (new_secret()?, now + Catalogue::SESSION_LIFETIME);
+pub(super) fn open_account(
+    sql: &Sql,
+    name: &str,
+    now: Timestamp,
+    lifetime: SignedDuration,
+) -> Result<String> {
+    let account = existing(sql, name)?;
+    if account.is_disabled {
+        return Err(Error::Refused("This account is disabled. Ask the help desk.".into()));
+    }
+    open(sql, &account.acting(), now, lifetime)
+}
+
+fn open(sql: &Sql, who: &Principal, now: Timestamp, lifetime: SignedDuration) -> Result<String> {
+    let (secret, expires) = (new_secret()?, now + lifetime);
     sql.execute("DELETE FROM sessions WHERE expires <= ?1", &[&now])?;
     sql.execute(
         "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5)",

@@ -1,15 +1,17 @@
 //! Tokens, for agents and scripts. A token acts under a name, and needs no account.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::secret::{digest, new_secret};
-use super::{check_names, find, principal_in, projects_of};
-use crate::catalogue::sql::Cells;
+use super::{Account, check_names, find, members, principal_in, projects_of};
+use crate::catalogue::sql::{Cells, Sql};
 use crate::{Catalogue, Error, Principal, Result, Role};
 
 /// Lets people and secret scanners tell what they have found.
 const PREFIX: &str = "jg1_";
 const MOST_LABEL_CHARS: usize = 100;
+/// A provider is only asked at a login, so it cannot tell us that somebody has left.
+const LONGEST_UNCONFIRMED: SignedDuration = SignedDuration::from_hours(30 * 24);
 const COLUMNS: &str = "name, role, projects, host, id, label, created, expires";
 
 /// All that is kept of a token.
@@ -49,7 +51,7 @@ impl Catalogue {
         Ok(token)
     }
 
-    /// A lead's token that names no projects has those that the account has now.
+    /// A lead's token that names no projects has those that its person leads now.
     pub fn authenticate_token(&self, token: &str, now: Timestamp) -> Result<Option<Principal>> {
         let query = format!(
             "SELECT {COLUMNS} FROM tokens WHERE digest = ?1 AND (expires IS NULL OR expires > ?2)"
@@ -57,13 +59,17 @@ impl Catalogue {
         self.database.read(|sql| {
             let found = sql.row(&query, &[&digest(token), &now], token_in)?;
             let Some(TokenInfo { principal: mut who, .. }) = found else { return Ok(None) };
-            if who.role == Role::Lead
-                && who.projects.is_empty()
-                && let Some(account) = find(sql, &who.name)?
-            {
-                who.projects = account.principal.projects;
+            let account = find(sql, &who.name)?;
+            if account.as_ref().is_some_and(|account| stops(account, who.role, now)) {
+                return Ok(None);
             }
-            Ok(Some(who))
+            if who.role == Role::Lead {
+                if !who.projects.is_empty() {
+                    return Ok(Some(who));
+                }
+                who.projects = account.map(|found| found.principal.projects).unwrap_or_default();
+            }
+            members::with_leadership(sql, who).map(Some)
         })
     }
 
@@ -83,6 +89,17 @@ impl Catalogue {
     pub fn revoke_token(&self, id: i64) -> Result<()> {
         self.database.write(|sql| sql.execute("DELETE FROM tokens WHERE id = ?1", &[&id]).map(drop))
     }
+}
+
+pub(super) fn revoke_role(sql: &Sql, name: &str, role: Role) -> Result<()> {
+    sql.execute("DELETE FROM tokens WHERE name = ?1 AND role = ?2", &[&name, &role.id()]).map(drop)
+}
+
+/// A machine does not depend on a person in the directory who happens to have its name.
+fn stops(account: &Account, role: Role, now: Timestamp) -> bool {
+    let is_stale = account.confirmed.is_some_and(|at| now.duration_since(at) > LONGEST_UNCONFIRMED);
+    let is_machine = matches!(role, Role::Node | Role::Scheduler);
+    account.is_disabled || (!is_machine && (is_stale || account.has_left()))
 }
 
 fn token_in(cells: &Cells) -> Result<TokenInfo> {

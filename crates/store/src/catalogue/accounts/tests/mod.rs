@@ -1,3 +1,5 @@
+mod people;
+
 use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
 
