@@ -39,7 +39,8 @@ pub struct Monitor {
 }
 
 impl Monitor {
-    pub fn new(store: Store, config: Config) -> Self {
+    pub fn new(mut store: Store, config: Config) -> Self {
+        store.catalogue.charge_by(config.accounting.clone(), config.zone.clone());
         Self {
             policy: judge::fingerprint(&config),
             store,

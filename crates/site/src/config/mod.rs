@@ -12,6 +12,7 @@ use std::{fs, io};
 
 use jiff::tz::TimeZone;
 use jobgauge_analysis::{Limits, Override, Policy, Program, Programs, Settings, Thresholds};
+use jobgauge_ledger::Accounting;
 use jobgauge_model::{Bytes, NodeSpec, Scheduler, Seconds, Text};
 use jobgauge_notify::NotifyConfig;
 use jobgauge_scripts::Submission;
@@ -29,6 +30,7 @@ const MOST_PROGRAMS: usize = 1000;
 #[derive(Clone, Debug)]
 pub struct Config {
     pub policy: Policy,
+    pub accounting: Accounting,
     pub scheduler: Option<Scheduler>,
     /// Of the times that schedulers write without one.
     pub zone: TimeZone,
@@ -53,6 +55,7 @@ impl Default for Config {
         let (policy, command_timeout) = (Policy::default(), Duration::from_secs(30));
         Self {
             policy,
+            accounting: Accounting::default(),
             scheduler: None,
             zone: TimeZone::system(),
             command_timeout,
@@ -95,6 +98,7 @@ impl Config {
         let mut config = Self {
             policy: policy(&raw, &programs(file.program)?)?,
             notify: file.notify,
+            accounting: file.accounting,
             server: file.server,
             follow: file.follow,
             tables: raw,
@@ -191,6 +195,8 @@ struct File {
     command_timeout: Option<Seconds>,
     #[serde(default)]
     notify: NotifyConfig,
+    #[serde(default)]
+    accounting: Accounting,
     #[serde(default)]
     server: ServerConfig,
     #[serde(default)]

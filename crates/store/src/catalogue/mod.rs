@@ -7,6 +7,7 @@ mod clusters;
 mod columns;
 mod database;
 mod desk;
+mod ledger;
 mod list;
 mod marks;
 mod means;
@@ -53,15 +54,17 @@ const MIGRATIONS: &[&str] = &[
     include_str!("accounts/schema.sql"),
     include_str!("audit.sql"),
     include_str!("desk/schema.sql"),
+    include_str!("ledger/schema.sql"),
     include_str!("waste/schema.sql"),
 ];
 
 pub struct Catalogue {
     database: Database,
+    tariff: ledger::Tariff,
 }
 
 impl Catalogue {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        Ok(Self { database: Database::open(path, MIGRATIONS)? })
+        Ok(Self { database: Database::open(path, MIGRATIONS)?, tariff: Default::default() })
     }
 }

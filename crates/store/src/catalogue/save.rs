@@ -8,6 +8,7 @@ use jobgauge_model::Text;
 
 use super::body::Packer;
 use super::columns::{Columns, FOREVER, NEVER};
+use super::ledger::{Books, Tariff};
 use super::marks::{self, Marks};
 use super::sql::{Param, Sql};
 use super::stored::{Stored, packing_failed};
@@ -37,17 +38,18 @@ impl Catalogue {
         });
         let drafts = drafts.collect::<Result<Vec<_>>>()?;
         self.database.write(|sql| {
-            let mut batch = Batch::new(sql);
+            let mut batch = Batch::new(sql, &self.tariff);
             for id in remove {
                 if let Some(gone) = batch.delete(*id)? {
                     batch.tally.subtract(&gone);
+                    batch.books.refund(*id, &gone)?;
                 }
             }
             let mut left_out = Vec::new();
             for (position, (run, draft)) in runs.iter().zip(drafts).enumerate() {
                 let is_saved = match run.saved {
-                    Some(saved) => batch.update(saved, draft)?,
-                    None => batch.insert(draft)?,
+                    Some(saved) => batch.update(saved, run, draft)?,
+                    None => batch.insert(run, draft)?,
                 };
                 left_out.extend((!is_saved).then_some(position));
             }
@@ -60,10 +62,11 @@ impl Catalogue {
     /// sums, where they do not count again if they come back.
     pub fn expire(&self, runs: &[RunId]) -> Result<()> {
         self.database.write(|sql| {
-            let (mut batch, mut latest) = (Batch::new(sql), NEVER);
+            let (mut batch, mut latest) = (Batch::new(sql, &self.tariff), NEVER);
             for id in runs {
                 let Some(gone) = batch.delete(*id)? else { continue };
                 batch.tally.count(&gone, -1);
+                batch.books.close(*id)?;
                 if gone.last_seen < FOREVER {
                     latest = latest.max(gone.last_seen);
                     sql.execute(
@@ -88,18 +91,23 @@ struct Draft {
 struct Batch<'a> {
     sql: &'a Sql<'a>,
     tally: Tally,
+    books: Books<'a>,
     owners: HashMap<[Option<Text>; 2], i64>,
     names_added: BTreeSet<Text>,
     names_dropped: BTreeSet<Text>,
 }
 
 impl<'a> Batch<'a> {
-    fn new(sql: &'a Sql) -> Self {
+    fn new(sql: &'a Sql, tariff: &'a Tariff) -> Self {
         let (tally, owners, names_added, names_dropped) = Default::default();
-        Self { sql, tally, owners, names_added, names_dropped }
+        Self { sql, tally, books: Books::new(sql, tariff), owners, names_added, names_dropped }
     }
 
-    fn insert(&mut self, Draft { mut columns, marks, means, body }: Draft) -> Result<bool> {
+    fn insert(
+        &mut self,
+        run: &Run,
+        Draft { mut columns, marks, means, body }: Draft,
+    ) -> Result<bool> {
         static INSERT: LazyLock<String> = LazyLock::new(|| {
             let places: Vec<_> = (1..=Columns::NAMES.len()).map(|n| format!("?{n}")).collect();
             let (names, places) = (Columns::NAMES.join(", "), places.join(", "));
@@ -120,11 +128,12 @@ impl<'a> Batch<'a> {
         marks::rewrite(self.sql, RunId(id), None, Some((&marks, &columns)))?;
         means::add(self.sql, RunId(id), &means, &columns)?;
         self.tally.add(&columns);
+        self.books.charge(id, run, &columns, None)?;
         self.names_added.extend(columns.name);
         Ok(true)
     }
 
-    fn update(&mut self, saved: Saved, draft: Draft) -> Result<bool> {
+    fn update(&mut self, saved: Saved, run: &Run, draft: Draft) -> Result<bool> {
         let Draft { mut columns, mut marks, means, body } = draft;
         let id = saved.id.0;
         let Some(old) = Stored::find(self.sql, saved.id)? else { return Ok(false) };
@@ -160,6 +169,7 @@ impl<'a> Batch<'a> {
         means::add(self.sql, saved.id, &means, &columns)?;
         self.tally.subtract(&old.columns);
         self.tally.add(&columns);
+        self.books.charge(id, run, &columns, Some(&old.columns))?;
         if old.columns.name != columns.name {
             self.names_dropped.extend(old.columns.name);
             self.names_added.extend(columns.name);
@@ -205,6 +215,7 @@ impl<'a> Batch<'a> {
     fn finish(self) -> Result<()> {
         let sql = self.sql;
         self.tally.write(sql)?;
+        self.books.write()?;
         // The trigram index is flushed after each statement, so it gets all new names in one.
         let last: Option<i64> = sql.value("SELECT coalesce(max(id), 0) FROM names", &[])?;
         for name in &self.names_added {

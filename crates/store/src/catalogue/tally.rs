@@ -132,13 +132,13 @@ fn add_each<T: AddAssign, const N: usize>(sums: &mut [T; N], change: [T; N]) {
 }
 
 /// A table of sums by key. A row goes when its first sum, which counts its runs, reaches zero.
-struct Rollup {
+pub(super) struct Rollup {
     add: String,
     prune: String,
 }
 
 impl Rollup {
-    fn new(table: &str, keys: &[&str], sums: &[&str]) -> Self {
+    pub fn new(table: &str, keys: &[&str], sums: &[&str]) -> Self {
         let places: Vec<_> = (1..=keys.len() + sums.len()).map(|n| format!("?{n}")).collect();
         let added: Vec<_> =
             sums.iter().map(|sum| format!("{sum} = {table}.{sum} + excluded.{sum}")).collect();
@@ -153,7 +153,7 @@ impl Rollup {
         }
     }
 
-    fn change<T>(&self, sql: &Sql, key: &[&dyn Param], by: &[T]) -> Result<()>
+    pub fn change<T>(&self, sql: &Sql, key: &[&dyn Param], by: &[T]) -> Result<()>
     where
         T: Param + Default + PartialOrd,
     {

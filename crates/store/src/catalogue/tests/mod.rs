@@ -1,6 +1,7 @@
 //! The catalogue as its callers see it.
 
 mod desk;
+mod ledger;
 mod list;
 mod plans;
 mod random;
