@@ -204,7 +204,7 @@ fn forecast(balances: &mut [Balance], spending: &Spending, now: DateTime) {
 }
 
 #[cfg(test)]
-    use super::*;
+mod tests {
     use crate::Period;
     use crate::testing::{accounting, at, berlin, job};
 
