@@ -31,3 +31,16 @@ has_ended() { lab exec qacct -j "$1" && ! lab exec qstat -j "$1"; }
 
 # directives NAME NODE CPUS MIB SECONDS
 directives() { printf '#$ %s\n' "-N $1 -q all.q@$2 -cwd" "-pe omp $3" "-l h_vmem=$(($4 / $3))M" "-l h_rt=$5"; }
+
+# The execution hosts fetch a changed configuration after their next load report.
+set_mailer() {
+    local node
+    lab exec -u root SGE_SINGLE_LINE=1 qconf -sconf | sed "s|^mailer .*|mailer $1|" >"$WORK/global" &&
+        lab exec -u root qconf -Mconf "$WORK/global" || return
+    for node in node01 node02; do
+        eventually lab exec -n "$node" -u root grep -q "$1" "/var/spool/gridengine/execd/$node/messages" || return
+    done
+}
+
+# submit_mailing NODE NAME RECIPIENT COMMAND: alice's job on two cores, with mail at its start and end.
+submit_mailing() { lab exec qsub -terse -q "all.q@$1" -N "$2" -pe omp 2 -m be -M "$3" <<<"$4"; }

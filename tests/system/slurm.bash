@@ -37,3 +37,13 @@ has_ended() {
 
 # directives NAME NODE CPUS MIB SECONDS
 directives() { printf '#SBATCH %s\n' "-J $1 -w $2" "-c $3" "--mem=$4M" "--time=$(($5 / 60))"; }
+
+set_mailer() {
+    sed -i "s|^MailProg=.*|MailProg=$1|" "$JOBGAUGE_LAB_DIR/slurm/conf/slurm.conf" &&
+        lab exec -u root scontrol reconfigure
+}
+
+# submit_mailing NODE NAME RECIPIENT COMMAND: alice's job on two cores, with mail at its start and end.
+submit_mailing() {
+    lab exec sbatch --parsable -w "$1" -J "$2" -c 2 --mail-type=BEGIN,END,FAIL --mail-user="$3" --wrap "$4"
+}

@@ -38,7 +38,6 @@ impl Log {
 }
 
 /// For a command that has its own things to say.
-#[cfg(feature = "server")]
 pub fn warnings_only() {
     Log { log_format: LogFormat::Text, log_level: Level::WARN }.start();
 }

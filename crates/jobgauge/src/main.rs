@@ -19,6 +19,7 @@ mod host;
 mod import;
 mod init;
 mod log;
+mod notify;
 mod options;
 mod progress;
 mod push;
@@ -93,6 +94,8 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Follows the schedulers from this host, for a server elsewhere
     Push(Box<push::Args>),
+    /// Sends each user a digest of their wasteful jobs, or adds verdicts to end-of-job mails
+    Notify(Box<notify::Args>),
     /// Writes a first configuration from what the scheduler says about its nodes and limits
     Init(init::Args),
     /// Checks the configuration, the schedulers, the agents, the clocks and the data folder
@@ -139,6 +142,10 @@ fn main() -> ExitCode {
         #[cfg(feature = "server")]
         Command::Serve(args) => serve::main(&args),
         Command::Push(args) => push::main(&args),
+        Command::Notify(args) => match notify::main(&args) {
+            Ok(status) => return status,
+            Err(message) => Err(message),
+        },
         Command::Calibrate(args) => calibrate::main(&args),
         Command::Init(args) => init::main(&args),
         Command::Doctor(args) => match doctor::main(&args) {

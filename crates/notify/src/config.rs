@@ -152,6 +152,11 @@ impl NotifyConfig {
         mail.into_iter().chain(self.webhook.as_ref().map(|_| Channel::Webhook)).collect()
     }
 
+    /// Without the parts whose files may be at fault although mail could be sent.
+    pub fn for_mail_alone(&self) -> Self {
+        Self { templates: None, webhook: None, ..self.clone() }
+    }
+
     pub fn is_on(&self) -> bool {
         !self.channels().is_empty()
     }

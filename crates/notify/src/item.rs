@@ -13,8 +13,8 @@ use jobgauge_render::wording;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
-use crate::Letter;
 use crate::policy::waste_of;
+use crate::{Kind, Letter};
 
 const MOST_ITEMS: usize = 5;
 const MOST_JOBS_NAMED: usize = 5;
@@ -96,7 +96,7 @@ impl Letter {
             families.into_values().map(|runs| (total(runs.iter().copied()), runs)).collect();
         families.sort_by(|a, b| weight(b.0).total_cmp(&weight(a.0)));
         let shown = families.iter().take(MOST_ITEMS);
-        self.items = shown.map(|(_, runs)| Item::new(runs, self.url.as_deref())).collect();
+        self.items = shown.map(|(_, runs)| Item::new(runs, &self)).collect();
         self.more_jobs = families.iter().skip(MOST_ITEMS).map(|(_, runs)| runs.len()).sum();
         let rules = runs.iter().flat_map(|run| &run.findings).map(|finding| finding.rule);
         self.rules = rules.collect::<BTreeSet<_>>().into_iter().map(String::from).collect();
@@ -130,7 +130,7 @@ fn weight(waste: Waste) -> f64 {
 
 impl Item {
     /// There is at least one run, and the costliest comes first.
-    fn new(runs: &[&Told], url: Option<&str>) -> Self {
+    fn new(runs: &[&Told], letter: &Letter) -> Self {
         let mut findings: Vec<Advice> = Vec::new();
         for (run, finding) in runs.iter().flat_map(|run| run.findings.iter().map(move |f| (run, f)))
         {
@@ -151,8 +151,12 @@ impl Item {
             title: plain(&title(runs)),
             job_count: runs.len(),
             cost: wording::waste(&total(runs.iter().copied())),
-            job: Run::new(runs[0].job(), url),
-            jobs: runs.iter().take(MOST_JOBS_NAMED).map(|run| Run::new(run.job(), url)).collect(),
+            job: Run::new(runs[0].job(), letter),
+            jobs: runs
+                .iter()
+                .take(MOST_JOBS_NAMED)
+                .map(|run| Run::new(run.job(), letter))
+                .collect(),
             more_jobs: runs.len().saturating_sub(MOST_JOBS_NAMED),
             gauges: gauges.collect(),
             findings,
@@ -184,11 +188,13 @@ fn title(runs: &[&Told]) -> String {
 }
 
 impl Run {
-    fn new(job: &Job, url: Option<&str>) -> Self {
+    fn new(job: &Job, letter: &Letter) -> Self {
         const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
         let [cluster, id] = [job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER), &job.id]
             .map(|part| utf8_percent_encode(part, SEGMENT));
-        let start = job.start.map(|at| format!("?start={}", at.as_second())).unwrap_or_default();
+        // A hook may only guess the start, and its run is the latest anyway.
+        let start = job.start.filter(|_| letter.kind != Kind::EndOfJob);
+        let start = start.map(|at| format!("?start={}", at.as_second())).unwrap_or_default();
         Self {
             key: plain(&job.key()),
             id: plain(&job.id),
@@ -198,7 +204,7 @@ impl Run {
             project: job.project.as_deref().map(plain),
             allocation: wording::allocation(job),
             outcome: wording::outcome(job),
-            url: url.map(|url| format!("{url}/jobs/{cluster}/{id}{start}")),
+            url: letter.url.as_ref().map(|url| format!("{url}/jobs/{cluster}/{id}{start}")),
         }
     }
 }

@@ -4,22 +4,28 @@
 //! which can be stored, and is sent on each [`Channel`].
 
 mod address;
+mod call;
 pub mod command;
 mod config;
 mod item;
+mod journal;
 mod letter;
 mod message;
 mod notifier;
+mod outbox;
 mod policy;
 mod sample;
 mod setup;
 mod templates;
 mod transport;
 
+pub use call::Call;
 pub use config::{Fault, NotifyConfig};
+pub use journal::{Journal, Lock};
 pub use letter::{GrantAlert, Kind, Letter};
 pub use message::Message;
 pub use notifier::Notifier;
+pub use outbox::{Outbox, Parcel};
 pub use setup::SetupError;
 pub use templates::BUILT_IN as TEMPLATES;
 pub use transport::{Channel, Retry, SendError};

@@ -3,6 +3,7 @@
 mod agents;
 #[cfg(feature = "server")]
 pub mod folder;
+mod notify;
 mod schedulers;
 mod server;
 
@@ -96,6 +97,7 @@ fn examine(args: &Args, checks: &mut Checks) {
         None => checks.pass("config", "there is no file, so the defaults hold"),
     }
     schedulers::check(&config, checks);
+    notify::check(&config, checks);
     let url = args.server.as_ref().or(config.server.url.as_ref());
     let clusters = url.and_then(|url| server::check(url, &args.token, checks));
     #[cfg(feature = "server")]

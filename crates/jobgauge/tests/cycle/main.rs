@@ -8,6 +8,8 @@ mod cluster;
 mod common;
 mod compare;
 mod fixing;
+mod mail_hook;
+mod notify;
 mod queue;
 mod scale;
 mod submit;

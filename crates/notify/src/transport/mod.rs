@@ -45,7 +45,7 @@ pub enum Retry {
 }
 
 impl Retry {
-    pub(crate) fn because(self, cause: impl ToString) -> SendError {
+    pub fn because(self, cause: impl ToString) -> SendError {
         SendError { retry: self, cause: crate::item::plain(&cause.to_string()) }
     }
 }
