@@ -1,4 +1,4 @@
-//! What can go wrong with a data folder.
+//! What can go wrong with a data folder or an engine.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,8 @@ pub enum Error {
     File { path: PathBuf, cause: io::Error },
     #[error("database: {0}")]
     Database(#[from] rusqlite::Error),
+    #[error("{engine}: {cause}")]
+    Engine { engine: String, cause: String },
     #[error("{what} is damaged: {cause}")]
     Damaged { what: String, cause: String },
     #[error("{} has format {found}, which is a later jobgauge's; this one reads up to {known}", .path.display())]
@@ -24,6 +26,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn engine(engine: impl Into<String>, cause: impl ToString) -> Self {
+        Self::Engine { engine: engine.into(), cause: cause.to_string() }
+    }
+
     /// SQLite calls a full disk an "I/O error" when it meets one while it opens a file.
     pub(crate) fn given_room(self, folder: &Path, room: Option<u64>) -> Self {
         let is_full = room.is_some_and(|bytes| bytes < LEAST_ROOM);

@@ -1,21 +1,31 @@
-//! The data folder: the job catalogue, the nodes' samples and the jobs' archives.
+//! The job catalogue, the nodes' samples and the jobs' archives: each in the data folder, or on a
+//! server of its own.
 //!
 //! Every call blocks, and a write that returns `Ok` is on disk. Several processes may have one
-//! folder open.
+//! store open.
 
 mod access;
 mod archive;
 mod catalogue;
+mod engines;
 mod error;
+mod moving;
 mod pack;
 mod samples;
+#[cfg(test)]
+mod testing;
 
+use std::fs::{DirBuilder, File, TryLockError};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use access::{Principal, Role, Sight};
 pub use archive::{Archives, JobSeries, Selection};
 pub use catalogue::*;
+pub use engines::{Address, Engines, Part};
 pub use error::{Error, Result};
+pub use moving::{Moved, move_next_part};
 pub use samples::{Samples, Subject};
 
 pub struct Store {
@@ -26,20 +36,66 @@ pub struct Store {
 }
 
 impl Store {
-    /// Creates the folder if need be, for its owner's eyes only.
+    /// With all three parts in the folder.
     pub fn open(folder: &Path) -> Result<Self> {
-        Self::open_parts(folder).map_err(|error| error.given_room(folder, error::room_in(folder)))
+        Self::open_on(folder, &Engines::default())
     }
 
-    fn open_parts(folder: &Path) -> Result<Self> {
-        use std::os::unix::fs::DirBuilderExt;
-        let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        made.map_err(|cause| Error::File { path: folder.into(), cause })?;
-        Ok(Self {
-            folder: folder.into(),
-            catalogue: Catalogue::open(&folder.join("catalogue.sqlite"))?,
-            samples: Samples::open(&folder.join("samples"))?,
-            archives: Archives::open(&folder.join("archives"))?,
-        })
+    /// Creates the folder if need be, for its owner's eyes only. Of the engines, only the
+    /// catalogue's must answer now.
+    pub fn open_on(folder: &Path, engines: &Engines) -> Result<Self> {
+        Self::open_parts(folder, engines)
+            .map_err(|error| error.given_room(folder, error::room_in(folder)))
     }
+
+    /// `None` for a part that is in the folder.
+    pub fn engine_of(&self, part: Part) -> Option<String> {
+        match part {
+            Part::Catalogue => self.catalogue.is_shared().then(|| self.catalogue.name()),
+            Part::Archives => self.archives.engine().map(Into::into),
+            Part::Samples => self.samples.engine().map(Into::into),
+        }
+    }
+
+    /// Whether a part's engine answers, and lets us in.
+    pub fn check(&self, part: Part) -> Result<()> {
+        match part {
+            Part::Catalogue => self.catalogue.leases().map(drop),
+            Part::Archives => self.archives.check(),
+            Part::Samples => self.samples.check(),
+        }
+    }
+
+    fn open_parts(folder: &Path, engines: &Engines) -> Result<Self> {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        made.map_err(|cause| Error::File { path: folder.into(), cause })?;
+        moving::check_places(folder, engines)?;
+        let catalogue = Catalogue::of(folder, engines)?;
+        let samples = match &engines.samples {
+            Some(address) => Samples::connect(address, engines, catalogue.clone())?,
+            None => Samples::open(&folder.join(Part::Samples.file_name()))?,
+        };
+        let archives = match &engines.archives {
+            Some(address) => Archives::connect(address)?,
+            None => Archives::open(&folder.join(Part::Archives.file_name()))?,
+        };
+        Ok(Self { folder: folder.into(), catalogue, samples, archives })
+    }
+}
+
+/// For a server or a move, of which a folder has one at a time: `None` if it has one already. The
+/// kernel lets go of it however the process ends.
+pub fn lock_folder(folder: &Path) -> Result<Option<File>> {
+    let path = folder.join("serve.lock");
+    let locked = File::create(&path).and_then(|file| match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(cause)) => Err(cause),
+    });
+    locked.map_err(|cause| Error::File { path, cause })
+}
+
+/// No panic can leave what a lock here guards half changed: a transaction is rolled back.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

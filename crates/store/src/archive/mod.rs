@@ -1,25 +1,21 @@
 //! A finished job's series, as one compressed object.
 
+mod bucket;
+mod folder;
 mod grid;
 #[cfg(test)]
 mod tests;
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::io::Cursor;
+use std::path::Path;
 
 use jobgauge_model::{Channel, Job, JobSnapshot, Millis, Scope, Text, Track};
 use sha2::{Digest, Sha256};
-use tempfile::NamedTempFile;
 
+use self::bucket::Bucket;
+use self::folder::Folder;
 use self::grid::Grid;
-use crate::{Error, Result, pack};
-
-/// Where an object is written before it gets its name.
-const INCOMING: &str = "incoming";
-/// Whoever began an object this long ago has crashed.
-const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+use crate::{Address, Error, Result, pack};
 
 /// All that was measured of one run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -55,79 +51,108 @@ impl Selection {
 }
 
 /// A run's object is found by [`Job::key`].
-pub struct Archives {
-    folder: PathBuf,
+pub struct Archives(Shelf);
+
+enum Shelf {
+    Folder(Folder),
+    Bucket(Box<Bucket>),
 }
 
 impl Archives {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
-        let path = folder.join(INCOMING);
-        let begun = fs::create_dir_all(&path).and_then(|()| path.read_dir());
-        for file in begun.map_err(|cause| Error::File { path, cause })?.flatten() {
-            let written = file.metadata().and_then(|about| about.modified());
-            if written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)) {
-                _ = fs::remove_file(file.path());
-            }
-        }
-        Ok(Self { folder: folder.into() })
+        Ok(Self(Shelf::Folder(Folder::open(folder)?)))
+    }
+
+    pub(crate) fn connect(address: &Address) -> Result<Self> {
+        Ok(Self(Shelf::Bucket(Bucket::new(address)?.into())))
     }
 
     /// Replaces the run's object, whole or not at all.
     pub fn put(&self, job: &Job, series: &JobSeries) -> Result<()> {
-        let path = self.path(job);
-        pack::pack(series.tracks.iter().map(Grid::column), &series.snapshots)
-            .and_then(|bytes| self.replace(&path, &bytes))
-            .map_err(|cause| Error::File { path, cause })
+        let name = name_of(job);
+        let packed = pack::pack(series.tracks.iter().map(Grid::column), &series.snapshots);
+        self.put_bytes(&name, &packed.map_err(|cause| Error::File { path: (&name).into(), cause })?)
     }
 
     /// Unpacks only what is selected. The tracks of one metric and scope come together, in the
     /// order in which they were put. What is damaged is logged, and counts as absent.
     pub fn get(&self, job: &Job, selection: &Selection) -> Result<Option<JobSeries>> {
-        let path = self.path(job);
-        let file = match File::open(&path) {
-            Ok(file) => file,
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(cause) => return Err(Error::File { path, cause }),
-        };
+        let name = name_of(job);
         let ((from, to), mut tracks) = (selection.times().into_inner(), Vec::new());
         let take = |grid: &Grid, channel, values: &[f64]| {
             tracks.extend(grid.track(channel, values).within(from, to));
         };
-        match pack::unpack(file, &path, selection, take) {
-            Ok(snapshots) => Ok(Some(JobSeries { tracks, snapshots })),
+        let unpacked = match &self.0 {
+            Shelf::Folder(folder) => (folder.get(&name)?)
+                .map(|file| pack::unpack(file, &folder.0.join(&name), selection, take)),
+            Shelf::Bucket(bucket) => (bucket.get(&name)?)
+                .map(|bytes| pack::unpack(Cursor::new(bytes), Path::new(&name), selection, take)),
+        };
+        match unpacked.transpose() {
             Err(error @ Error::Damaged { .. }) => {
                 tracing::error!(job = job.key(), %error, "a damaged archive is left out");
                 Ok(None)
             }
-            Err(error) => Err(error),
+            snapshots => Ok(snapshots?.map(|snapshots| JobSeries { tracks, snapshots })),
         }
     }
 
     pub fn remove(&self, job: &Job) -> Result<()> {
-        let path = self.path(job);
-        match fs::remove_file(&path) {
-            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::File { path, cause }),
-            _ => Ok(()),
+        match &self.0 {
+            Shelf::Folder(folder) => folder.remove(&name_of(job)),
+            Shelf::Bucket(bucket) => bucket.remove(&name_of(job)),
         }
     }
 
-    /// A digest is a safe name for any id, and spreads the objects evenly over 4,096 folders.
-    fn path(&self, job: &Job) -> PathBuf {
-        let digest = Sha256::digest(job.key());
-        let name: String = digest[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        self.folder.join(&name[..3]).join(name + ".series")
+    pub(crate) fn engine(&self) -> Option<&str> {
+        self.bucket().map(|bucket| bucket.http.name.as_str())
     }
 
-    fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let mut file = NamedTempFile::new_in(self.folder.join(INCOMING))?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        let folder = path.parent().unwrap_or(&self.folder);
-        if !folder.is_dir() {
-            fs::create_dir_all(folder)?;
-            File::open(&self.folder)?.sync_all()?;
-        }
-        file.persist(path)?;
-        File::open(folder)?.sync_all()
+    pub(crate) fn check(&self) -> Result<()> {
+        self.bucket().map_or(Ok(()), Bucket::check)
     }
+
+    pub(crate) fn are_in(folder: &Path) -> bool {
+        Folder(folder.into()).names().is_ok_and(|mut names| names.next().is_some())
+    }
+
+    /// Copies a folder's objects into the bucket, and reads each back. Returns the engine's name and
+    /// their number.
+    pub(crate) fn take_over(&self, folder: &Path, tell: &dyn Fn(&str)) -> Result<(String, u64)> {
+        let Some(bucket) = self.bucket() else { return Ok(Default::default()) };
+        bucket.check()?;
+        let (source, mut count) = (Folder(folder.into()), 0);
+        for name in source.names()? {
+            let name = name?;
+            tell(&name);
+            let path = folder.join(&name);
+            let bytes = std::fs::read(&path).map_err(|cause| Error::File { path, cause })?;
+            let is_there = || Ok::<_, Error>(bucket.get(&name)?.as_ref() == Some(&bytes));
+            if !is_there()? && !bucket.put(&name, &bytes).and_then(|()| is_there())? {
+                return Err(bucket
+                    .http
+                    .error(format!("it does not give back {name} as it was put")));
+            }
+            count += 1;
+        }
+        Ok((bucket.http.name.clone(), count))
+    }
+
+    fn put_bytes(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        match &self.0 {
+            Shelf::Folder(folder) => folder.put(name, bytes),
+            Shelf::Bucket(bucket) => bucket.put(name, bytes),
+        }
+    }
+
+    fn bucket(&self) -> Option<&Bucket> {
+        if let Shelf::Bucket(bucket) = &self.0 { Some(bucket) } else { None }
+    }
+}
+
+/// A digest is a safe name for any id, and spreads the objects evenly over 4,096 folders.
+fn name_of(job: &Job) -> String {
+    let digest = Sha256::digest(job.key());
+    let name: String = digest[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{}/{name}.series", &name[..3])
 }

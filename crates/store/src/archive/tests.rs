@@ -5,8 +5,11 @@ use super::*;
 
 fn archives() -> (TempDir, Archives) {
     let folder = TempDir::new().unwrap();
-    let archives = Archives::open(folder.path()).unwrap();
-    (folder, archives)
+    let archives = match crate::testing::bucket_for(folder.path()) {
+        Some(address) => Archives::connect(&address),
+        None => Archives::open(folder.path()),
+    };
+    (folder, archives.unwrap())
 }
 
 fn job(id: &str) -> Job {
@@ -58,10 +61,9 @@ fn a_read_selects_by_name_scope_and_time() {
 fn damage_anywhere_never_yields_a_wrong_value() {
     let (_folder, archives) = archives();
     let (job, whole) = (job("1"), series());
-    archives.put(&job, &whole).unwrap();
-    let bytes = fs::read(archives.path(&job)).unwrap();
+    let bytes = pack::pack(whole.tracks.iter().map(Grid::column), &whole.snapshots).unwrap();
     let read = |damaged: &[u8]| {
-        fs::write(archives.path(&job), damaged).unwrap();
+        archives.put_bytes(&name_of(&job), damaged).unwrap();
         archives.get(&job, &Selection::default()).ok().flatten().unwrap_or_default().tracks
     };
     for at in 0..bytes.len() {
@@ -77,8 +79,7 @@ fn damage_anywhere_never_yields_a_wrong_value() {
 #[test]
 fn an_object_of_a_later_version_is_refused() {
     let (_folder, archives) = archives();
-    archives.put(&job("1"), &series()).unwrap();
-    fs::write(archives.path(&job("1")), b"jgpk\x02\0\0\0\0\0\0\0").unwrap();
+    archives.put_bytes(&name_of(&job("1")), b"jgpk\x02\0\0\0\0\0\0\0").unwrap();
     let error = archives.get(&job("1"), &Selection::default()).unwrap_err();
     assert!(matches!(error, Error::TooNew { found: 2, .. }), "{error}");
 }

@@ -20,6 +20,9 @@ pub(super) const UNBOUNDED: i64 = 0;
 /// The `gravity` of a warning and of an error.
 pub(super) const PROBLEMS: [i64; 2] = [2, 3];
 
+/// As in Slurm. An entry of an index takes 2,704 bytes at most in PostgreSQL.
+const MOST_NAME_BYTES: usize = 1024;
+
 macro_rules! columns {
     ($($(#[$about:meta])* $name:ident: $type:ty,)*) => {
         #[derive(Clone, Debug, PartialEq)]
@@ -120,7 +123,7 @@ impl Columns {
             reach: REACHES.into_iter().find(lasts_at_most).unwrap_or(UNBOUNDED),
             ended,
             serial: serial(&record.id),
-            name: job.name.clone(),
+            name: job.name.as_ref().map(|it| it[..it.floor_char_boundary(MOST_NAME_BYTES)].into()),
             user_name: job.user.clone(),
             project: job.project.clone(),
             queue: job.partition.clone(),

@@ -1,16 +1,19 @@
-//! Jobs, verdicts, clusters and accounts, in one SQLite database.
+//! Jobs, verdicts, clusters and accounts, in SQLite or PostgreSQL.
 
 mod accounts;
 mod audit;
+mod beside_samples;
 mod body;
 mod clusters;
 mod columns;
 mod database;
 mod desk;
 mod ledger;
+mod leases;
 mod list;
 mod marks;
 mod means;
+mod names;
 mod query;
 mod runs;
 mod save;
@@ -33,6 +36,7 @@ pub use accounts::{
     SiteNotice, TokenInfo, Vouched, new_secret, secret_derived_from, secrets_match,
 };
 pub use audit::{Audit, AuditEntry};
+pub(crate) use beside_samples::{Entries, Parcel, Sending};
 pub use clusters::Cluster;
 pub use desk::*;
 pub use list::{Bounds, Criteria, Listing, Page, Row, RunFigures, Sample, Sort, SortKey};
@@ -45,7 +49,7 @@ pub use waste::dismissals::{Dismissal, Extent};
 pub use waste::notes::{MOST_NOTE_CHARACTERS, Note, NoteOn};
 pub use waste::{CauseWaste, Recurring, RunningWaste};
 
-use crate::Result;
+use crate::{Address, Engines, Part, Result};
 use database::Database;
 
 /// A file's version is how many of these it has had. Once released, an entry never changes.
@@ -56,8 +60,11 @@ const MIGRATIONS: &[&str] = &[
     include_str!("desk/schema.sql"),
     include_str!("ledger/schema.sql"),
     include_str!("waste/schema.sql"),
+    include_str!("leases.sql"),
+    include_str!("beside_samples/schema.sql"),
 ];
 
+#[derive(Clone)]
 pub struct Catalogue {
     database: Database,
     tariff: ledger::Tariff,
@@ -65,6 +72,39 @@ pub struct Catalogue {
 
 impl Catalogue {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        Ok(Self { database: Database::open(path, MIGRATIONS)?, tariff: Default::default() })
+        Database::open(path, MIGRATIONS).map(Self::on)
+    }
+
+    pub(crate) fn connect(address: &Address) -> Result<Self> {
+        Database::connect(address, MIGRATIONS).map(Self::on)
+    }
+
+    /// For tests of the file itself, whatever engine the others run on.
+    #[cfg(test)]
+    fn open_file(path: &Path) -> Self {
+        Self::on(Database::open_file(path, MIGRATIONS).unwrap())
+    }
+
+    fn on(database: Database) -> Self {
+        Self { database, tariff: Default::default() }
+    }
+
+    pub(crate) fn of(folder: &Path, engines: &Engines) -> Result<Self> {
+        let in_folder = || Self::open(&folder.join(Part::Catalogue.file_name()));
+        engines.catalogue.as_ref().map_or_else(in_folder, Self::connect)
+    }
+
+    /// Returns the number of rows.
+    pub(crate) fn copy_file(path: &Path, target: &Self, tell: &dyn Fn(&str)) -> Result<u64> {
+        Database::open_file(path, MIGRATIONS)?.copy_to(&target.database, tell)
+    }
+
+    /// Whether servers on other machines may be using it too.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.database, Database::Postgres(_))
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.database.name()
     }
 }

@@ -14,7 +14,7 @@ use super::sql::{Param, Sql};
 use super::stored::{Stored, packing_failed};
 use super::tally::Tally;
 use super::waste::{dismissals, notes};
-use super::{Catalogue, Run, RunId, Saved, means, scripts};
+use super::{Catalogue, Run, RunId, Saved, means, names, scripts};
 use crate::Result;
 
 impl Catalogue {
@@ -213,31 +213,8 @@ impl<'a> Batch<'a> {
     }
 
     fn finish(self) -> Result<()> {
-        let sql = self.sql;
-        self.tally.write(sql)?;
+        self.tally.write(self.sql)?;
         self.books.write()?;
-        // The trigram index is flushed after each statement, so it gets all new names in one.
-        let last: Option<i64> = sql.value("SELECT coalesce(max(id), 0) FROM names", &[])?;
-        for name in &self.names_added {
-            sql.execute(
-                "INSERT INTO names (spelling) VALUES (?1) ON CONFLICT DO NOTHING",
-                &[name],
-            )?;
-        }
-        sql.execute(
-            "INSERT INTO name_trigrams (rowid, spelling) SELECT id, spelling FROM names WHERE id > ?1",
-            &[&last],
-        )?;
-        for name in &self.names_dropped {
-            if !sql.exists("SELECT 1 FROM runs WHERE is_short IN (0, 1) AND name = ?1", &[name])? {
-                sql.execute(
-                    "INSERT INTO name_trigrams (name_trigrams, rowid, spelling)
-                     SELECT 'delete', id, spelling FROM names WHERE spelling = ?1",
-                    &[name],
-                )?;
-                sql.execute("DELETE FROM names WHERE spelling = ?1", &[name])?;
-            }
-        }
-        Ok(())
+        names::change(self.sql, &self.names_added, &self.names_dropped)
     }
 }

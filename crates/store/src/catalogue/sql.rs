@@ -8,10 +8,15 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use serde::{Deserialize, Serialize};
 
+use super::database::postgres::{self, Session};
 use crate::{Error, Result};
 
-/// An open transaction. Parameters are written `?1`, `?2` and so on.
-pub(super) struct Sql<'a>(&'a Connection);
+/// An open transaction. Statements are written as SQLite takes them, with parameters `?1`, `?2` and
+/// so on, and keep to what `postgres::dialect` can translate.
+pub(super) enum Sql<'a> {
+    Sqlite(&'a Connection),
+    Postgres(&'a Session),
+}
 
 pub(super) type Params<'a> = &'a [&'a dyn Param];
 
@@ -22,25 +27,30 @@ thread_local! {
         Default::default();
 }
 
-impl<'a> Sql<'a> {
-    pub fn new(connection: &'a Connection) -> Self {
-        Self(connection)
-    }
-
+impl Sql<'_> {
     /// Several statements, with no parameters.
     pub fn script(&self, statements: &str) -> Result<()> {
-        Ok(self.0.execute_batch(statements)?)
+        match self {
+            Self::Sqlite(file) => Ok(file.execute_batch(statements)?),
+            Self::Postgres(session) => session.script(statements),
+        }
     }
 
     /// Returns how many rows changed.
     pub fn execute(&self, statement: &str, params: Params) -> Result<usize> {
-        Ok(self.bound(statement, params)?.raw_execute()?)
+        match self {
+            Self::Sqlite(file) => Ok(bound(file, statement, params)?.raw_execute()?),
+            Self::Postgres(session) => session.execute(statement, params),
+        }
     }
 
     /// Returns the new row's `id`.
     pub fn insert(&self, statement: &str, params: Params) -> Result<i64> {
+        let Self::Sqlite(file) = self else {
+            return Ok(self.value(&format!("{statement} RETURNING id"), params)?.unwrap_or(0));
+        };
         self.execute(statement, params)?;
-        Ok(self.0.last_insert_rowid())
+        Ok(file.last_insert_rowid())
     }
 
     pub fn exists(&self, query: &str, params: Params) -> Result<bool> {
@@ -54,12 +64,7 @@ impl<'a> Sql<'a> {
         params: Params,
         mut visit: impl FnMut(&Cells) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let mut statement = self.bound(query, params)?;
-        let mut rows = statement.raw_query();
-        while let Some(row) = rows.next()?
-            && visit(&Cells(row))?.is_continue()
-        {}
-        Ok(())
+        self.visit(query, params, Wanted::Some, &mut visit)
     }
 
     pub fn rows<T>(
@@ -69,7 +74,7 @@ impl<'a> Sql<'a> {
         mut read: impl FnMut(&Cells) -> Result<T>,
     ) -> Result<Vec<T>> {
         let mut all = Vec::new();
-        self.each(query, params, |cells| {
+        self.visit(query, params, Wanted::All, &mut |cells| {
             all.push(read(cells)?);
             Ok(ControlFlow::Continue(()))
         })?;
@@ -83,9 +88,12 @@ impl<'a> Sql<'a> {
         params: Params,
         read: impl FnOnce(&Cells) -> Result<T>,
     ) -> Result<Option<T>> {
-        let mut statement = self.bound(query, params)?;
-        let mut rows = statement.raw_query();
-        rows.next()?.map(|row| read(&Cells(row))).transpose()
+        let (mut read, mut first) = (Some(read), None);
+        self.visit(query, params, Wanted::First, &mut |cells| {
+            first = read.take().map(|read| read(cells)).transpose()?;
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(first)
     }
 
     /// The first column of each row.
@@ -98,28 +106,84 @@ impl<'a> Sql<'a> {
         self.row(query, params, |cells| cells.get(0))
     }
 
-    fn bound(&self, text: &str, params: Params) -> Result<rusqlite::CachedStatement<'a>> {
-        #[cfg(test)]
-        STATEMENTS.with_borrow_mut(|statements| statements.insert(text.into()));
-        let mut statement = self.0.prepare_cached(text)?;
-        // Several statements may share one list, each using a part of it.
-        for (before, param) in params.iter().enumerate().take(statement.parameter_count()) {
-            statement.raw_bind_parameter(before + 1, param.cell())?;
+    /// The rows of queries that are each in this order, without sorting them again.
+    pub fn merged(&self, queries: &[String], order: &str) -> String {
+        let parts: Vec<_> = match self {
+            Self::Postgres(_) if queries.len() > 1 => {
+                queries.iter().map(|query| format!("({query} {order})")).collect()
+            }
+            _ => queries.to_vec(),
+        };
+        format!("{} {order}", parts.join(" UNION ALL "))
+    }
+
+    /// By the one clock that all who share the database share.
+    pub fn now(&self) -> Result<Timestamp> {
+        const QUERY: &str = "SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)";
+        match self {
+            Self::Sqlite(_) => Ok(Timestamp::now()),
+            Self::Postgres(_) => Ok(self.value(QUERY, &[])?.unwrap_or_default()),
         }
-        Ok(statement)
+    }
+
+    fn visit(&self, query: &str, params: Params, wanted: Wanted, visit: Visit) -> Result<()> {
+        let mut statement = match self {
+            Self::Sqlite(file) => bound(file, query, params)?,
+            Self::Postgres(session) => return session.visit(query, params, wanted, visit),
+        };
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()?
+            && visit(&Cells::Sqlite(row))?.is_continue()
+        {}
+        Ok(())
     }
 }
 
+fn bound<'a>(
+    file: &'a Connection,
+    text: &str,
+    params: Params,
+) -> Result<rusqlite::CachedStatement<'a>> {
+    #[cfg(test)]
+    STATEMENTS.with_borrow_mut(|statements| statements.insert(text.into()));
+    let mut statement = file.prepare_cached(text)?;
+    // Several statements may share one list, each using a part of it.
+    for (before, param) in params.iter().enumerate().take(statement.parameter_count()) {
+        statement.raw_bind_parameter(before + 1, param.cell())?;
+    }
+    Ok(statement)
+}
+
+/// How many rows will be read. A server must know before it sends them.
+#[derive(Clone, Copy)]
+pub(super) enum Wanted {
+    First,
+    Some,
+    All,
+}
+
+pub(super) type Visit<'a> = &'a mut dyn FnMut(&Cells) -> Result<ControlFlow<()>>;
+
 /// One row of a result.
-pub(super) struct Cells<'a>(&'a rusqlite::Row<'a>);
+pub(super) enum Cells<'a> {
+    Sqlite(&'a rusqlite::Row<'a>),
+    Postgres(&'a ::postgres::Row),
+}
 
 impl Cells<'_> {
     /// Columns count from 0.
     pub fn get<T: FromCell>(&self, column: usize) -> Result<T> {
-        T::from_cell(self.0.get_ref(column)?).ok_or_else(|| Error::Damaged {
+        self.raw(column).and_then(T::from_cell).ok_or_else(|| Error::Damaged {
             what: "the catalogue".into(),
             cause: format!("column {column} of a row is no {}", std::any::type_name::<T>()),
         })
+    }
+
+    pub fn raw(&self, column: usize) -> Option<ValueRef<'_>> {
+        match self {
+            Self::Sqlite(row) => row.get_ref(column).ok(),
+            Self::Postgres(row) => postgres::cell(row, column),
+        }
     }
 }
 

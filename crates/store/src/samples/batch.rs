@@ -23,15 +23,15 @@ pub struct Batch {
 pub struct DayBatch {
     written: Millis,
     /// Each subject's together, in the order of delivery.
-    frames: Vec<FrameRow>,
-    nodes: Vec<NodeRow>,
-    jobs: Vec<JobRow>,
+    pub frames: Vec<FrameRow>,
+    pub nodes: Vec<NodeRow>,
+    pub jobs: Vec<JobRow>,
 }
 
-struct FrameRow {
-    cluster: Text,
+pub struct FrameRow {
+    pub cluster: Text,
     digest: Digest,
-    frame: Frame,
+    pub frame: Frame,
 }
 
 impl FrameRow {

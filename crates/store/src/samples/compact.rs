@@ -6,7 +6,7 @@ use rusqlite::{Connection, OptionalExtension};
 use super::days::Day;
 use super::gathered::{Gathered, RowsRead};
 use super::layout::Layouts;
-use super::{PERIOD, Samples, block};
+use super::{DayFiles, PERIOD, block};
 use crate::{Error, Result, Selection};
 
 /// After its end, a period waits this long for stragglers.
@@ -33,7 +33,7 @@ enum Progress {
     Finished,
 }
 
-impl Samples {
+impl DayFiles {
     /// Packs some of the rows that have settled into blocks. Says whether more are waiting.
     pub fn compact(&self, now: Millis) -> Result<bool> {
         let unsettled = self.days.unsettled().clone();

@@ -1,4 +1,4 @@
-//! What a write may hold. `docs/storage.md` lists these.
+//! What a write or a read may hold. `docs/storage.md` lists these.
 
 use jiff::Timestamp;
 use jobgauge_model::{Channel, Frame, Millis};
@@ -12,6 +12,8 @@ pub const MOST_SERIES: usize = 100_000;
 pub const MOST_LAYOUTS_A_DAY: i64 = 1_000_000;
 pub const MOST_DAYS_A_WRITE: usize = 100;
 pub const MOST_SNAPSHOT_BYTES: usize = 1 << 20;
+/// Of one subject in one read: ten weeks of 500 series a minute, and 800 MB.
+pub const MOST_SAMPLES: usize = 50_000_000;
 const MOST_NAME_BYTES: usize = 255;
 /// The start of 1990. Anything earlier is from a clock that was never set.
 const EARLIEST: Millis = 631_152_000_000;
@@ -72,6 +74,14 @@ pub fn check_channels(subject: Subject, channels: &[Channel]) -> Result<()> {
         check_name("part", part.as_deref().unwrap_or_default())?;
     }
     Ok(())
+}
+
+pub fn check_read(subject: Subject, samples: usize) -> Result<()> {
+    if samples <= MOST_SAMPLES {
+        return Ok(());
+    }
+    let advice = "choose a metric or less time";
+    Err(refusal(subject, format_args!("more than {MOST_SAMPLES} samples are asked for; {advice}")))
 }
 
 fn check_name(kind: &str, name: &str) -> Result<()> {

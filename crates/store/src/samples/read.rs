@@ -1,4 +1,4 @@
-//! Reads series back.
+//! Reads series back from the day files.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,49 +9,12 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::gathered::Gathered;
 use super::layout::{self, Layouts};
-use super::{PERIOD, Samples, Subject, batch, block, limits};
+use super::limits::MOST_SAMPLES;
+use super::{DayFiles, PERIOD, Subject, batch, block, limits};
 use crate::{Result, Selection};
 
-/// Of one subject in one read: ten weeks of 500 series a minute, and 800 MB.
-const MOST_SAMPLES: usize = 50_000_000;
-const SAMPLES_TOGETHER: usize = 4_000_000;
-const MOST_TOGETHER: usize = 64;
-
-impl Samples {
-    /// By name, scope and id. What is damaged is logged and left out.
-    pub fn read(&self, subject: Subject, selection: &Selection) -> Result<Vec<Points>> {
-        Ok(self.read_together(&[subject], selection)?.pop().unwrap_or_default())
-    }
-
-    /// As above, for each of some distinct subjects, up to the first error. Neighbours share
-    /// blocks, so this is much quicker than reading one by one.
-    pub fn read_each<'a>(
-        &self,
-        mut subjects: impl Iterator<Item = Subject<'a>>,
-        selection: &Selection,
-    ) -> impl Iterator<Item = Result<Vec<Points>>> {
-        // Those before tell how many fit into memory together.
-        let mut together = 1;
-        let read_some = move || {
-            let some: Vec<_> = subjects.by_ref().take(together).collect();
-            if some.is_empty() {
-                return None;
-            }
-            let read = match self.read_together(&some, selection) {
-                Ok(read) => read,
-                Err(error) => {
-                    together = 0;
-                    return Some(vec![Err(error)]);
-                }
-            };
-            let samples: usize = read.iter().flatten().map(|series| series.points.len()).sum();
-            together = (SAMPLES_TOGETHER * some.len() / samples.max(1)).clamp(1, MOST_TOGETHER);
-            Some(read.into_iter().map(Ok).collect())
-        };
-        std::iter::from_fn(read_some).flatten()
-    }
-
-    fn read_together(
+impl DayFiles {
+    pub fn read_together(
         &self,
         subjects: &[Subject],
         selection: &Selection,
@@ -60,17 +23,12 @@ impl Samples {
         for day in self.days.within(selection.times())? {
             let path = self.days.path(day);
             self.days.read(day, |day| gather(day, &path, subjects, selection, &mut gathered))?;
-            if let Some(full) = gathered.iter().position(|one| one.samples > MOST_SAMPLES) {
-                let cause = format_args!(
-                    "more than {MOST_SAMPLES} samples are asked for; choose a metric or less time"
-                );
-                return Err(limits::refusal(subjects[full], cause));
-            }
+            let mut read = subjects.iter().zip(&gathered);
+            read.try_for_each(|(subject, read)| limits::check_read(*subject, read.samples))?;
         }
         Ok(gathered.into_iter().map(Gathered::into_points).collect())
     }
 
-    /// When the last of the selected samples was taken, whatever the selection's times.
     pub fn latest(&self, subject: Subject, selection: &Selection) -> Result<Option<Millis>> {
         let latest_in = |day: &Connection| {
             let Some(subject) = batch::find(day, subject)? else { return Ok(None) };

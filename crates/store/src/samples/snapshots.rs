@@ -8,13 +8,11 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::days::Day;
 use super::limits::{self, MOST_SNAPSHOT_BYTES};
-use super::{Samples, Subject};
+use super::{DayFiles, Subject};
 use crate::Result;
 use crate::pack::json;
 
-impl Samples {
-    /// The latest snapshot of each of the cluster's nodes from the day of `at` and the day before,
-    /// by host. Their `hwthreads` are left empty, for speed.
+impl DayFiles {
     pub fn node_snapshots(&self, cluster: &str, at: Millis) -> Result<Vec<NodeSnapshot>> {
         let mut latest = BTreeMap::<Text, NodeSnapshot>::new();
         for day in this_day_and_the_one_before(at) {
@@ -37,7 +35,6 @@ impl Samples {
         Ok(latest.into_values().collect())
     }
 
-    /// As above, for one node, with its `hwthreads`.
     pub fn node_snapshot(
         &self,
         cluster: &str,
@@ -65,8 +62,6 @@ impl Samples {
         Ok(None)
     }
 
-    /// For each host, the latest snapshot of the run of this job that it saw between `from` and
-    /// `to`. It can be from after `to`, since only the last of each run and day is kept.
     pub fn job_snapshots(
         &self,
         cluster: &str,
@@ -95,7 +90,7 @@ impl Samples {
     }
 }
 
-fn this_day_and_the_one_before(at: Millis) -> [Day; 2] {
+pub fn this_day_and_the_one_before(at: Millis) -> [Day; 2] {
     [at, at.saturating_sub(Day::LENGTH)].map(Day::of)
 }
 
@@ -108,12 +103,13 @@ fn unless_damaged<T>(day: &Connection, read: io::Result<T>) -> Option<T> {
     read.inspect_err(|cause| tracing::error!(path, %cause, "a damaged snapshot is left out")).ok()
 }
 
+#[derive(PartialEq)]
 pub struct NodeRow {
-    cluster: Text,
-    host: Text,
-    at: Millis,
-    snapshot: String,
-    hwthreads: Vec<u8>,
+    pub cluster: Text,
+    pub host: Text,
+    pub at: Millis,
+    pub snapshot: String,
+    pub hwthreads: Vec<u8>,
 }
 
 impl NodeRow {
@@ -124,6 +120,13 @@ impl NodeRow {
         let snapshot = within_limit(subject, serde_json::to_string(&node).map_err(Into::into))?;
         let hwthreads = within_limit(subject, json::compress(&hwthreads))?;
         Ok(Self { cluster: cluster.clone(), host: node.host, at: node.at, snapshot, hwthreads })
+    }
+
+    /// With its `hwthreads`, if the row has them.
+    pub fn read(&self) -> io::Result<NodeSnapshot> {
+        let packed = Some(&self.hwthreads).filter(|packed| !packed.is_empty());
+        let hwthreads = packed.map(|packed| json::decompress(packed)).transpose()?;
+        Ok(NodeSnapshot { hwthreads: hwthreads.unwrap_or_default(), ..read_node(&self.snapshot)? })
     }
 
     pub fn insert(&self, day: &Connection) -> Result<()> {
@@ -137,13 +140,14 @@ impl NodeRow {
     }
 }
 
+#[derive(PartialEq)]
 pub struct JobRow {
-    cluster: Text,
-    job: Text,
-    host: Text,
-    since: Millis,
-    at: Millis,
-    snapshot: Vec<u8>,
+    pub cluster: Text,
+    pub job: Text,
+    pub host: Text,
+    pub since: Millis,
+    pub at: Millis,
+    pub snapshot: Vec<u8>,
 }
 
 impl JobRow {

@@ -19,6 +19,21 @@ fn samples() -> (TempDir, Samples) {
     (folder, samples)
 }
 
+/// For what must hold on both engines.
+fn either_engine() -> (TempDir, Samples) {
+    let folder = TempDir::new().unwrap();
+    let samples = reopen(&folder);
+    (folder, samples)
+}
+
+fn reopen(folder: &TempDir) -> Samples {
+    let Some(address) = crate::testing::victoria_for(folder.path()) else {
+        return Samples::open(folder.path()).unwrap();
+    };
+    let catalogue = Catalogue::open(&folder.path().join("db")).unwrap();
+    Samples::connect(&address, &Engines::default(), catalogue).unwrap()
+}
+
 fn node(host: &str) -> Subject<'_> {
     Subject { cluster: "alpha", host, job: None }
 }
@@ -71,7 +86,7 @@ fn rows_in(day: &Connection, table: &str) -> i64 {
 #[test]
 fn the_later_value_stands_through_any_order_of_writes_compactions_and_restarts() {
     let mut random = fastrand::Rng::with_seed(1);
-    let (folder, mut samples) = samples();
+    let (folder, mut samples) = either_engine();
     let subjects = [node("n1"), node("n2"), Subject { job: Some("7"), ..node("n1") }];
     let mut truth = BTreeMap::new();
     let instant = |random: &mut fastrand::Rng| START + random.i64(-8..8) * PERIOD / 4;
@@ -88,7 +103,7 @@ fn the_later_value_stands_through_any_order_of_writes_compactions_and_restarts()
         }
         samples.write(delivery(frames)).unwrap();
         match random.u8(..12) {
-            0 => samples = Samples::open(folder.path()).unwrap(),
+            0 => samples = reopen(&folder),
             1 => compact_all(&samples),
             2 | 3 => _ = samples.compact(START + PERIOD * 3 / 2).unwrap(),
             _ => {}
@@ -105,6 +120,37 @@ fn the_later_value_stands_through_any_order_of_writes_compactions_and_restarts()
             .collect();
         assert_eq!(read(&samples, subject, &selection), expected);
     }
+}
+
+#[test]
+fn any_name_comes_back_once_its_write_has_settled_and_is_taken_literally() {
+    let (_folder, samples) = either_engine();
+    let odd = ["a.b", "a|b", "axb", "\"}\\", "é =\n,", "(", ".*"];
+    let subject = |name| Subject { cluster: "alpha", host: name, job: Some(name) };
+    let values = odd.map(|name| (name, 0.25));
+    let frames =
+        odd.map(|name| Frame { job: Some(name.into()), ..frame(name, START + 1, &values) });
+    samples.write(delivery(frames.into())).unwrap();
+    let cluster_wide = frame("", START, &[("a.b", 1e12 + 1.0)]);
+    samples.write(delivery(vec![cluster_wide])).unwrap();
+    settle(&samples);
+    for name in odd {
+        let selection = Selection { names: vec![name.into()], ..Selection::default() };
+        assert_eq!(read(&samples, subject(name), &selection), [(name.into(), START + 1, 0.25)]);
+        assert_eq!(count(&samples, name), 0);
+    }
+    assert_eq!(
+        read(&samples, node(""), &Selection::default()),
+        [("a.b".into(), START, 1e12 + 1.0)]
+    );
+    let later = Selection { from: Some(START + 2), ..Selection::default() };
+    assert_eq!(read(&samples, subject("("), &later), []);
+}
+
+/// Until only the engine's final form has them.
+fn settle(samples: &Samples) {
+    let Some(victoria) = samples.victoria() else { return compact_all(samples) };
+    victoria.settle_at_once();
 }
 
 #[test]
@@ -150,7 +196,7 @@ fn a_refused_write_stores_nothing_and_fails_nobody_else() {
 
 #[test]
 fn each_limit_is_named() {
-    let (_folder, samples) = samples();
+    let (_folder, samples) = either_engine();
     let (one, long) = ([("a", 1.0)], "é".repeat(128));
     let cases = [
         (vec![frame("n1", 5, &one)], "1970-01-01T00:00:00.005Z is before 1990"),
@@ -171,8 +217,8 @@ fn each_limit_is_named() {
 
 #[test]
 fn a_day_expires_whole_and_can_be_written_again() {
-    let (folder, samples) = samples();
-    let other_process = Samples::open(folder.path()).unwrap();
+    let (folder, samples) = either_engine();
+    let other_process = reopen(&folder);
     let days = vec![frame("n1", START, &[("old", 1.0)]), frame("n1", START + DAY, &[("new", 2.0)])];
     samples.write(delivery(days.clone())).unwrap();
     assert_eq!(samples.span().unwrap(), Some((START, START + 2 * DAY - 1)));
@@ -181,7 +227,9 @@ fn a_day_expires_whole_and_can_be_written_again() {
     assert_eq!(samples.latest(node("n1"), &Selection::default()).unwrap(), Some(START + DAY));
 
     other_process.expire(START + DAY - 1).unwrap();
-    other_process.expire_untouched(START + DAY).unwrap();
+    if samples.engine().is_none() {
+        other_process.expire_untouched(START + DAY).unwrap();
+    }
     assert_eq!(count(&other_process, "n1"), 2);
     other_process.expire(START + DAY).unwrap();
     assert_eq!((count(&samples, "n1"), samples.latest(node("n1"), &old).unwrap()), (1, None));
@@ -212,7 +260,7 @@ fn a_day_of_a_later_version_is_refused() {
 
 #[test]
 fn the_latest_snapshot_stands_whatever_the_order_of_arrival() {
-    let (_folder, samples) = samples();
+    let (_folder, samples) = either_engine();
     let hwthreads = vec![Hwthread { id: 1, core: 0, socket: 0 }];
     let node = |host: &str, at| NodeSnapshot { host: host.into(), at, ..NodeSnapshot::default() };
     let job = |host: &str, since, at| JobSnapshot {

@@ -25,6 +25,7 @@ const PARTS_OF_ONE: f64 = 3.6e6;
 const UNKNOWN_DAY: i64 = 0;
 
 /// What new usage is charged by.
+#[derive(Clone)]
 pub(super) struct Tariff {
     accounting: Accounting,
     zone: TimeZone,

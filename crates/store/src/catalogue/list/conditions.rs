@@ -10,6 +10,7 @@ use jobgauge_model::{Text, short_host};
 use super::{Bounds, Criteria, SortKey};
 use crate::catalogue::columns::{FOREVER, HOUR, NEVER, PROBLEMS, REACHES, UNBOUNDED};
 use crate::catalogue::marks::{self, Kind};
+use crate::catalogue::names::Pattern;
 use crate::catalogue::query::Arguments;
 use crate::catalogue::sql::{Param, Sql};
 use crate::catalogue::waste::causes::kin_mark;
@@ -91,7 +92,7 @@ pub(super) fn of_criteria(
         marked(marks(Kind::Cause, &criteria.causes), arguments),
         during(criteria.since, criteria.until, arguments),
         ended(criteria.ended_since, criteria.ended_before, arguments),
-        named(&criteria.names, arguments),
+        named(sql, &criteria.names, arguments),
         one_of(SortKey::State, &criteria.states, arguments),
         one_of(SortKey::Verdict, problems, arguments),
         one_of(SortKey::Partition, &criteria.partitions, arguments),
@@ -213,29 +214,29 @@ fn ended(
     Some(Condition { test: format!("{test} AND {has_ended}"), stretches, orders, overlaps })
 }
 
-fn named(patterns: &[Text], arguments: &mut Arguments) -> Option<Condition> {
+fn named(sql: &Sql, patterns: &[Text], arguments: &mut Arguments) -> Option<Condition> {
     if !patterns.iter().any(|pattern| pattern.contains('*')) {
         return one_of(SortKey::Name, patterns, arguments);
     }
     let mut condition = Condition { overlaps: patterns.len() > 1, ..Condition::default() };
     let mut tests = Vec::new();
     for pattern in patterns {
-        let glob = arguments.add(pattern.replace('[', "[[]").replace('?', "[?]"));
+        let Pattern { test, names: (names, fits) } = Pattern::new(sql, pattern, arguments);
         let (head, rest) = pattern.split_once('*').unwrap_or((pattern, ""));
         let has_trigram = rest.split('*').any(|piece| piece.chars().count() >= 3);
         let mut stretch = Stretch::of("name");
         if has_trigram || (head.is_empty() && !rest.is_empty()) {
-            stretch.tables = format!("name_trigrams CROSS JOIN {}", stretch.tables);
-            stretch.terms = vec![format!("spelling GLOB {glob}"), "name = spelling".into()];
+            stretch.tables = format!("{names} CROSS JOIN {} ON name = spelling", stretch.tables);
+            stretch.terms = vec![fits];
         } else {
             let [first, last] = ["", "\u{10FFFF}"].map(|end| arguments.add([head, end].concat()));
             stretch.terms.push(format!("name BETWEEN {first} AND {last}"));
             if pattern.strip_suffix('*') != Some(head) {
-                stretch.terms.push(format!("+name GLOB {glob}"));
+                stretch.terms.push(test.clone());
             }
         }
         condition.stretches.push(stretch);
-        tests.push(format!("+name GLOB {glob}"));
+        tests.push(test);
     }
     condition.test = format!("({})", tests.join(" OR "));
     Some(condition)

@@ -50,7 +50,9 @@ impl Place {
             let (version, name, key, at, id): (u8, String, _, _, _) =
                 serde_json::from_slice(&json).ok()?;
             let place = Self { key, at, id, family: None };
-            (version == CURSOR_VERSION && name == sort.name()).then_some(place)
+            let is_text = matches!(place.key, Value::Text(_));
+            let fits = !place.is_known() || is_text == sort.key.is_text();
+            (version == CURSOR_VERSION && name == sort.name() && fits).then_some(place)
         };
         read().ok_or_else(|| {
             Error::Refused("parameter after: it is not the `next` of a list in this order".into())
@@ -173,6 +175,11 @@ impl SortKey {
             (_, true) => format!("{} IS NOT NULL", self.term(from)),
             (_, false) => format!("{} IS NULL", self.term(from)),
         }
+    }
+
+    fn is_text(self) -> bool {
+        use SortKey::{Cluster, Name, Partition, Project, State, User};
+        matches!(self, Name | User | Project | Cluster | Partition | State)
     }
 
     fn term(self, from: Source) -> String {

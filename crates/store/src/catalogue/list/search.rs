@@ -242,7 +242,7 @@ impl<'a> Search<'a> {
             }));
         }
         let order = self.sort.order_by(are_known);
-        Some((format!("{} {order}", selects.join(" UNION ALL ")), arguments))
+        Some((self.sql.merged(&selects, &order), arguments))
     }
 
     /// Whether one of the array's matching tasks is on an earlier page.

@@ -13,7 +13,7 @@ fn paging_gives_what_filtering_and_sorting_in_memory_does() {
     let (catalogue, _folder) = catalogue();
     let mut rng = Rng::with_seed(1);
     let runs = churned(&catalogue, &mut rng);
-    for _ in 0..1000 {
+    for _ in 0..if catalogue.is_shared() { 250 } else { 1000 } {
         let (sight, mut listing) = (any_sight(&mut rng), any_listing(&mut rng));
         let Listing { criteria, sort, .. } = &listing;
         let mut expected: Vec<_> =

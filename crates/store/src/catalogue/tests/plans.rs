@@ -20,7 +20,8 @@ fn plans(catalogue: &Catalogue, work: impl FnOnce()) -> Vec<(String, Vec<String>
 }
 
 fn filled() -> (Catalogue, TempDir) {
-    let (catalogue, folder) = catalogue();
+    let folder = tempfile::tempdir().unwrap();
+    let catalogue = Catalogue::open_file(&folder.path().join("db"));
     let mut rng = Rng::with_seed(2);
     add(&catalogue, (0..600).map(|number| any_run(&mut rng, number)));
     (catalogue, folder)

@@ -91,7 +91,9 @@ fn a_token_ends_with_its_time_or_its_revocation() {
 
 #[test]
 fn no_secret_is_on_disk() {
-    let (folder, catalogue, lead) = with_lead();
+    let (folder, lead) = (tempfile::tempdir().unwrap(), who("lea", Role::Lead, &[]));
+    let catalogue = Catalogue::open_file(&folder.path().join("db"));
+    catalogue.add_account(&lead, "right horse", NOW).unwrap();
     let secrets = [
         catalogue.log_in("lea", "right horse", NOW).unwrap().unwrap(),
         catalogue.create_token(&lead, "", None, NOW).unwrap(),
