@@ -2,16 +2,14 @@
 
 use std::error::Error;
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use jobgauge_model::Text;
 use jobgauge_render::text::harmless;
-use jobgauge_site::Config;
-use jobgauge_store::{Catalogue, Principal, Role, Store};
+use jobgauge_store::{Catalogue, Principal, Role};
 
 use crate::options::one_of;
 use crate::show::unless_closed;
-use crate::site_options::Data;
+use crate::site_options::{DataAndConfig, open_store};
 
 #[derive(clap::Args)]
 pub struct Args<Action: clap::Subcommand> {
@@ -19,23 +17,16 @@ pub struct Args<Action: clap::Subcommand> {
     action: Action,
 
     #[command(flatten)]
-    data: Data,
-
-    /// The configuration that names the data folder [default: ~/.config/jobgauge/config.toml, or
-    /// else /etc/jobgauge/config.toml]
-    #[arg(long, value_name = "FILE", env = "JOBGAUGE_CONFIG", global = true)]
-    config: Option<PathBuf>,
+    site: DataAndConfig,
 }
 
 pub type Outcome = Result<(), Box<dyn Error>>;
 
 impl<Action: clap::Subcommand> Args<Action> {
     pub fn run(self, act: fn(Action, &Catalogue) -> Outcome) -> Result<(), String> {
-        let run = || {
-            let config = Config::load(self.config.as_deref())?;
-            act(self.action, &Store::open(&self.data.folder(&config))?.catalogue)
-        };
-        run().map_err(|error| error.to_string())
+        let (folder, config) = self.site.load()?;
+        act(self.action, &open_store(&folder, &config)?.catalogue)
+            .map_err(|error| error.to_string())
     }
 }
 

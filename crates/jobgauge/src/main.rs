@@ -19,6 +19,8 @@ mod host;
 mod import;
 mod init;
 mod log;
+#[cfg(feature = "server")]
+mod migrate;
 mod notify;
 mod options;
 mod progress;
@@ -102,6 +104,9 @@ enum Command {
     Doctor(Box<doctor::Args>),
     /// Measures this node's peak FLOP/s and memory bandwidth, and prints its configuration entry
     Calibrate(calibrate::Args),
+    /// Moves a data folder to the PostgreSQL, VictoriaMetrics and S3 of [storage], and verifies the copy
+    #[cfg(feature = "server")]
+    Migrate(site_options::DataAndConfig),
     /// The accounts that log in to the server
     #[cfg(feature = "server")]
     User(accounts::Args<user::Action>),
@@ -141,6 +146,8 @@ fn main() -> ExitCode {
         Command::Import(args) => import::main(&args),
         #[cfg(feature = "server")]
         Command::Serve(args) => serve::main(&args),
+        #[cfg(feature = "server")]
+        Command::Migrate(args) => migrate::main(&args),
         Command::Push(args) => push::main(&args),
         Command::Notify(args) => match notify::main(&args) {
             Ok(status) => return status,

@@ -1,6 +1,6 @@
 //! The flags of the commands that work on a data folder.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jobgauge_monitor::Monitor;
 use jobgauge_site::Config;
@@ -31,7 +31,31 @@ impl Data {
     }
 
     pub fn open(&self, config: Config) -> Result<Monitor, String> {
-        let store = Store::open(&self.folder(&config)).map_err(|error| error.to_string())?;
-        Ok(Monitor::new(store, config))
+        Ok(Monitor::new(open_store(&self.folder(&config), &config)?, config))
     }
+}
+
+/// For the commands that take nothing else from the configuration.
+#[derive(clap::Args)]
+pub struct DataAndConfig {
+    #[command(flatten)]
+    data: Data,
+
+    /// The configuration that names the data folder and the engines [default:
+    /// ~/.config/jobgauge/config.toml, or else /etc/jobgauge/config.toml]
+    #[arg(long, value_name = "FILE", env = "JOBGAUGE_CONFIG", global = true)]
+    config: Option<PathBuf>,
+}
+
+impl DataAndConfig {
+    pub fn load(&self) -> Result<(PathBuf, Config), String> {
+        let config = Config::load(self.config.as_deref()).map_err(|error| error.to_string())?;
+        Ok((self.data.folder(&config), config))
+    }
+}
+
+pub fn open_store(folder: &Path, config: &Config) -> Result<Store, String> {
+    let opened =
+        jobgauge_monitor::engines(config).and_then(|engines| Store::open_on(folder, &engines));
+    opened.map_err(|error| error.to_string())
 }

@@ -3,6 +3,7 @@
 //! Every call blocks. Those that depend on the time are given it.
 
 mod clusters;
+mod engines;
 mod health;
 mod import;
 mod ingest;
@@ -21,6 +22,7 @@ use jiff::Timestamp;
 use jobgauge_site::Config;
 use jobgauge_store::Store;
 
+pub use engines::engines;
 pub use import::{ImportError, Imported};
 pub use jobgauge_model::DEFAULT_CLUSTER;
 pub use jobgauge_store::{Error, Result};
@@ -54,7 +56,6 @@ impl Monitor {
 
     /// Does some of what is due: judging, archiving, compacting, expiring. Says whether there is more.
     pub fn work(&self, now: Timestamp) -> Result<bool> {
-        self.health.probe(&self.store.folder);
         // Each goes ahead whatever became of the others: expiry is what mends a full disk.
         let more = [
             self.expire(now),

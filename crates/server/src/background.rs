@@ -9,6 +9,9 @@ use std::{io, thread};
 use jiff::Timestamp;
 use jobgauge_monitor::Monitor;
 
+use crate::duty::Duty;
+
+const CHECK_PAUSE: Duration = Duration::from_secs(2);
 const IDLE_PAUSE: Duration = Duration::from_secs(1);
 /// Longer, since each panic writes to the log.
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(30);
@@ -29,7 +32,14 @@ impl Background {
         let (alive, ended) = mpsc::channel();
         let background = Self { stop: stop.clone(), alive, ended };
         let (busy, caught_up) = mpsc::channel();
-        background.spawn("work", monitor, move |monitor, stop| work(monitor, stop, busy))?;
+        let duty = Duty::claim(monitor, "judging and archiving")?;
+        background.spawn("work", monitor, move |monitor, stop| work(monitor, stop, &duty, busy))?;
+        background.spawn("storage", monitor, |monitor, stop| {
+            while !stop.is_set() {
+                monitor.check_storage();
+                stop.sleep(CHECK_PAUSE);
+            }
+        })?;
         let _ = caught_up.recv_timeout(HEAD_START);
         Ok(background)
     }
@@ -59,10 +69,10 @@ impl Background {
 }
 
 /// Drops `busy` when it first has nothing to do.
-fn work(monitor: &Monitor, stop: &Stop, busy: Sender<()>) {
+fn work(monitor: &Monitor, stop: &Stop, duty: &Duty, busy: Sender<()>) {
     let mut busy = Some(busy);
     let mut complained: Option<Instant> = None;
-    while !stop.is_set() {
+    while duty.await_turn(stop) {
         let pause = match catch_unwind(AssertUnwindSafe(|| monitor.work(Timestamp::now()))) {
             Ok(Ok(true)) => continue,
             Ok(Ok(false)) => IDLE_PAUSE,

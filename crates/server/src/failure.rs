@@ -54,6 +54,13 @@ impl From<Error> for Failure {
                 let message = "the server cannot use its storage just now; its log says why";
                 Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
             }
+            Error::Engine { ref engine, .. } => {
+                tracing::error!(cause = error.to_string(), "the storage failed");
+                // Its product's name, without its address.
+                let product = engine.split(' ').next().unwrap_or_default();
+                let message = format!("the server cannot use {product} just now; its log says why");
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
+            }
             other => Self::internal(other),
         }
     }

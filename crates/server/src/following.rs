@@ -11,6 +11,7 @@ use jobgauge_monitor::Monitor;
 use jobgauge_site::follow::{Follower, Sink, follow};
 
 use crate::Stop;
+use crate::duty::Duty;
 
 /// Lets the first agent and the first page find the cluster there, if its scheduler is quick.
 const HEAD_START: Duration = Duration::from_secs(1);
@@ -21,14 +22,15 @@ const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(30);
 pub fn start(followers: Vec<Follower>, monitor: &Arc<Monitor>, stop: &Stop) -> io::Result<()> {
     // Nothing is sent. Each thread drops its sender after its first poll.
     let (busy, polled) = mpsc::channel::<()>();
-    for mut follower in followers {
+    for mut follower in followers.into_iter().filter(Follower::is_installed) {
+        let duty = Duty::claim(monitor, &format!("following {}", follower.subject()))?;
         let (sink, stop, mut busy) = (Local(Arc::clone(monitor)), stop.clone(), Some(busy.clone()));
         thread::Builder::new().name("follow".into()).spawn(move || {
             let mut sleep = |pause| {
                 busy.take();
-                stop.sleep(pause)
+                stop.sleep(pause) || !duty.await_turn(&stop)
             };
-            while catch_unwind(AssertUnwindSafe(|| follow(&mut follower, &sink, &mut sleep)))
+            while duty.await_turn(&stop) && catch_unwind(AssertUnwindSafe(|| follow(&mut follower, &sink, &mut sleep)))
                 .is_err()
                 && !sleep(PAUSE_AFTER_PANIC)
             {}

@@ -6,6 +6,7 @@ mod assets;
 mod auth;
 mod background;
 mod comparison;
+mod duty;
 mod failure;
 mod following;
 mod metrics;

@@ -71,6 +71,11 @@ fn classic(text: &str) -> String {
 fn storage(all: &mut Registry, monitor: &Monitor, is_unreadable: bool) {
     let problem = i64::from(is_unreadable || monitor.storage_problem().is_some());
     all.register("storage_problem", "1 while the storage fails", ConstGauge::new(problem));
+    let engines = Gauges::default();
+    for (part, problem) in monitor.engine_problems() {
+        engines.get_or_create(&vec![("part", part.id().into())]).set(problem.is_none().into());
+    }
+    all.register("storage_engine_up", "1 if the engine answered when last asked", engines);
     if let Ok(disk) = rustix::fs::statvfs(&monitor.store.folder) {
         let free = ConstGauge::new(disk.f_bavail as f64 * disk.f_frsize as f64);
         all.register("storage_free_bytes", "Space left for the data folder", free);

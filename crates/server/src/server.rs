@@ -1,9 +1,9 @@
 //! Starts the server, and ends it in good order.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use jobgauge_monitor::Monitor;
 use jobgauge_site::ServerConfig;
 use jobgauge_site::follow::Follower;
-use jobgauge_store::{LinkUse, Principal};
+use jobgauge_store::{LinkUse, Part, Principal, lock_folder};
 use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
@@ -22,6 +22,7 @@ use tokio::task::JoinHandle;
 
 use crate::App;
 use crate::background::{Background, Stop};
+use crate::duty::Duty;
 use crate::place::Place;
 use crate::router::router;
 
@@ -42,7 +43,7 @@ pub struct Server {
     serving: JoinHandle<io::Result<()>>,
     background: Background,
     runtime: Runtime,
-    _folder_lock: File,
+    _sole_use: (File, Option<Duty>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,7 +73,9 @@ impl Server {
     ) -> Result<Self, StartError> {
         let config = &monitor.config.server;
         let place = Place::new(config).map_err(StartError::Config)?;
-        let _folder_lock = lock(&monitor.store.folder)?;
+        let folder = &monitor.store.folder;
+        let locked = lock_folder(folder).map_err(io::Error::other)?;
+        let locked = locked.ok_or_else(|| StartError::Taken(folder.clone()))?;
         let runtime = Runtime::new()?;
         let tls = runtime.block_on(tls(config))?;
         let listener =
@@ -80,11 +83,12 @@ impl Server {
         let address = listener.local_addr()?;
         let (stop, handle) = (Stop::default(), Handle::new());
         runtime.block_on(async { stop_on_signals(&stop) })?;
+        let _sole_use = (locked, be_alone_if_need_be(&monitor, &stop)?);
         crate::following::start(followers, &monitor, &stop)?;
         let background = Background::start(&monitor, &stop)?;
         let app = App::new(monitor, place);
         let serving = runtime.spawn(serve(listener, tls, router(&app), handle.clone()));
-        Ok(Self { app, address, stop, handle, serving, background, runtime, _folder_lock })
+        Ok(Self { app, address, stop, handle, serving, background, runtime, _sole_use })
     }
 
     /// Whether it could listen there, or at its default address.
@@ -144,16 +148,18 @@ impl Server {
     }
 }
 
-/// The kernel lets go of it however the process ends.
-fn lock(folder: &Path) -> Result<File, StartError> {
-    let path = folder.join("serve.lock");
-    let named = |cause: io::Error| io::Error::other(format!("{}: {cause}", path.display()));
-    let file = File::create(&path).map_err(named)?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(StartError::Taken(folder.into())),
-        Err(TryLockError::Error(cause)) => Err(named(cause).into()),
+/// With a catalogue that others can reach but samples or archives that they cannot, a second server
+/// would see half of the site.
+fn be_alone_if_need_be(monitor: &Monitor, stop: &Stop) -> Result<Option<Duty>, StartError> {
+    let in_folder = Part::ALL.into_iter().find(|part| monitor.store.engine_of(*part).is_none());
+    let Some(part) = in_folder.map(Part::id) else { return Ok(None) };
+    let duty = Duty::claim(monitor, "serving from a data folder")?;
+    if duty.is_free(stop) {
+        return Ok(Some(duty));
     }
+    Err(StartError::Config(format!(
+        "another server uses this catalogue; several can only if storage.{part} is set too"
+    )))
 }
 
 async fn tls(config: &ServerConfig) -> Result<Option<RustlsConfig>, StartError> {

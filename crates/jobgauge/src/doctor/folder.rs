@@ -70,26 +70,19 @@ pub(super) fn check(folder: &Path, checks: &mut Checks) -> bool {
     place.is_dir() && is_writable && network.is_none()
 }
 
-/// `None` for a folder that no server has used, which is left as it is.
 pub(super) fn clusters(
-    folder: &Path,
+    store: Store,
     config: Config,
     checks: &mut Checks,
 ) -> Option<Vec<ClusterStatus>> {
-    if !folder.join("catalogue.sqlite").exists() {
-        return None;
-    }
-    let read = Store::open(folder).and_then(|store| {
-        let monitor = Monitor::new(store, config);
-        let mut clusters = monitor.cluster_statuses()?;
+    let monitor = Monitor::new(store, config);
+    let read = monitor.cluster_statuses().and_then(|mut clusters| {
         for cluster in &mut clusters {
             cluster.nodes = Some(monitor.nodes_with_agents(&cluster.name, Timestamp::now())?);
         }
         Ok(clusters)
     });
-    let remedy =
-        "run as the folder's owner, with the jobgauge that wrote it; restore it if it is damaged";
-    read.map_err(|error| checks.fail("data", error, remedy)).ok()
+    read.map_err(|error| checks.fail("data", error, "restore it if it is damaged")).ok()
 }
 
 fn nearest_existing(folder: &Path) -> PathBuf {

@@ -2,6 +2,8 @@
 
 mod agents;
 #[cfg(feature = "server")]
+mod engines;
+#[cfg(feature = "server")]
 pub mod folder;
 mod notify;
 mod schedulers;
@@ -106,7 +108,8 @@ fn examine(args: &Args, checks: &mut Checks) {
         // Where the server is elsewhere, this machine needs no data folder.
         let is_ours = url.is_none() || folder.exists() || args.data.is_given();
         let is_sound = is_ours && folder::check(&folder, checks);
-        clusters.or_else(|| is_sound.then(|| folder::clusters(&folder, config, checks))?)
+        let store = is_sound.then(|| engines::open(&folder, &config, checks)).flatten();
+        clusters.or_else(|| folder::clusters(store?, config, checks))
     };
     for cluster in clusters.unwrap_or_default() {
         agents::check(&cluster, jiff::Timestamp::now(), checks);

@@ -1,6 +1,7 @@
 //! A data folder of its own, the commands that work on it, and its server.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -46,8 +47,16 @@ impl Site {
         self.folder.path().join(name)
     }
 
+    /// With the real engines that the environment names, if any: `tests/system/engines` does.
     pub fn configure(&self, toml: &str) {
-        fs::write(self.path("config.toml"), toml).unwrap();
+        let own = BuildHasherDefault::<DefaultHasher>::default().hash_one(self.folder.path());
+        let engines = ["catalogue", "samples", "archives"].map(|part| {
+            let url = std::env::var(format!("JOBGAUGE_TEST_{}", part.to_uppercase()));
+            url.map(|url| format!("{part} = '{url}t{own:x}'\n")).unwrap_or_default()
+        });
+        let storage = Some(engines.concat()).filter(|lines| !lines.is_empty());
+        let storage = storage.map(|lines| format!("\n[storage]\n{lines}")).unwrap_or_default();
+        fs::write(self.path("config.toml"), [toml, &storage].concat()).unwrap();
     }
 
     /// `jobgauge` on this site, with no scheduler, configuration or locale of this machine.

@@ -7,8 +7,8 @@ use jobgauge_site::FollowConfig;
 use crate::{Error, Result};
 
 const MOST_NAME_BYTES: usize = 255;
-/// A row of waiting array tasks lists them in its id.
-const MOST_ID_BYTES: usize = 4096;
+/// A row of waiting array tasks lists them in its id. PostgreSQL's indexes take little more.
+const MOST_ID_BYTES: usize = 2048;
 const MOST_PROBLEM_CHARACTERS: usize = 1000;
 const MOST_NODES: usize = 200_000;
 /// A century, in seconds.
@@ -64,6 +64,8 @@ pub fn fault_of(job: &Job) -> Option<&'static str> {
     let is_span = |span: &Seconds| (0.0..LONGEST_SPAN).contains(&span.0);
     if !is_name(&job.id, MOST_ID_BYTES) {
         Some("its id is empty, too long, or holds a slash or a control character")
+    } else if [&job.user, &job.project, &job.partition].into_iter().flatten().any(|it| it.len() > MOST_NAME_BYTES) {
+        Some("its user, project or partition has a name of over 255 bytes")
     } else if ![job.elapsed, job.suspended].iter().flatten().all(is_span) {
         Some("its run time is negative or over a century")
     } else {

@@ -107,7 +107,9 @@ impl Monitor {
             cluster.problem = update.problem;
         }
         catalogue.save_cluster(&cluster)?;
-        load.map_or(Ok(()), |load| self.store.samples.write(vec![load]))
+        // One point of the cluster's plot is not worth holding up its jobs for.
+        let _ = load.map(|load| self.watched(self.store.samples.write(vec![load])));
+        Ok(())
     }
 
     /// Says whether all of them were saved.

@@ -3,6 +3,7 @@
 mod draft;
 mod follow;
 mod server;
+mod storage;
 mod submit;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,7 @@ use toml::{Spanned, Table};
 pub use draft::{Described, draft};
 pub use follow::FollowConfig;
 pub use server::ServerConfig;
+use storage::StorageConfig;
 
 const SECTIONS: [&str; 3] = ["rules", "limits", "node"];
 const MOST_BYTES: u64 = 16 << 20;
@@ -37,6 +39,7 @@ pub struct Config {
     pub command_timeout: Duration,
     pub notify: NotifyConfig,
     pub server: ServerConfig,
+    pub storage: StorageConfig,
     pub follow: Vec<FollowConfig>,
     /// The file as it was read, for [`Self::submission`].
     pub tables: Table,
@@ -61,6 +64,7 @@ impl Default for Config {
             command_timeout,
             notify: NotifyConfig::default(),
             server: ServerConfig::default(),
+            storage: StorageConfig::default(),
             follow: Vec::new(),
             tables: Table::new(),
         }
@@ -100,6 +104,7 @@ impl Config {
             notify: file.notify,
             accounting: file.accounting,
             server: file.server,
+            storage: file.storage,
             follow: file.follow,
             tables: raw,
             ..Self::default()
@@ -199,6 +204,8 @@ struct File {
     accounting: Accounting,
     #[serde(default)]
     server: ServerConfig,
+    #[serde(default)]
+    storage: StorageConfig,
     #[serde(default)]
     follow: Vec<FollowConfig>,
     #[serde(default)]
@@ -322,6 +329,7 @@ mod tests {
             ("[[notify.policy]]\nmin_gpu_hours = -1", "FILE:2: -1 is not a number of hours"),
             ("[notify]\nreply_to = 'a@x.org, b@x.org'", "FILE:2: \"a@x.org, b@x.org\" is not an"),
             ("\n[notify.smtp]\nhost = 'mail'", "FILE:2: mail needs a sender"),
+            ("[storage]\ncatalogue = 'mysql://db'", "FILE:2: write this URL like postgres://"),
             ("\nscheduler = \"lsf\"", "FILE:2: the scheduler is one of"),
         ] {
             let error = load(text).unwrap_err();

@@ -91,6 +91,11 @@ impl Follower {
         self.cluster.as_deref().unwrap_or(self.scheduler.id())
     }
 
+    /// The same on every server with this configuration, before and after the name is known.
+    pub fn subject(&self) -> &str {
+        self.table.cluster.as_deref().unwrap_or(self.scheduler.id())
+    }
+
     /// There are more ended runs to fetch, so the next poll should come soon.
     pub fn is_behind(&self) -> bool {
         self.is_behind

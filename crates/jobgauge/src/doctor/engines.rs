@@ -1,0 +1,40 @@
+//! Whether the engines of `[storage]` answer, and which server has which duty.
+
+use std::path::Path;
+
+use jobgauge_site::Config;
+use jobgauge_store::{Part, Store};
+
+use super::Checks;
+
+const REMEDY: &str = "start it, or correct its URL and password in [storage]";
+
+/// `None` where there is nothing to open yet, or it cannot be opened.
+pub(super) fn open(folder: &Path, config: &Config, checks: &mut Checks) -> Option<Store> {
+    let engines = jobgauge_monitor::engines(config);
+    let engines = engines.map_err(|error| checks.fail("storage", error, REMEDY)).ok()?;
+    let has_engine = Part::ALL.iter().any(|part| engines.of(*part).is_some());
+    if !has_engine && !folder.join("catalogue.sqlite").exists() {
+        return None;
+    }
+    let (check, remedy) = match has_engine {
+        true => ("storage", REMEDY),
+        false => (
+            "data",
+            "run as the folder's owner, with the jobgauge that wrote it; restore it if it is damaged",
+        ),
+    };
+    let store =
+        Store::open_on(folder, &engines).map_err(|error| checks.fail(check, error, remedy)).ok()?;
+    for part in Part::ALL {
+        let Some(engine) = store.engine_of(part) else { continue };
+        match store.check(part) {
+            Ok(()) => checks.pass(part.id(), format!("{engine} answers")),
+            Err(error) => checks.fail(part.id(), error, REMEDY),
+        }
+    }
+    for (duty, holder) in store.catalogue.leases().unwrap_or_default() {
+        checks.pass("duty", format!("{duty}: {holder}"));
+    }
+    Some(store)
+}

@@ -1,0 +1,47 @@
+//! `jobgauge migrate`
+
+use std::io::{self, Write};
+
+use indicatif::ProgressBar;
+use jobgauge_model::count;
+use jobgauge_store::{Moved, Part, move_next_part};
+
+use crate::site_options::DataAndConfig;
+
+pub fn main(args: &DataAndConfig) -> Result<(), String> {
+    let (folder, config) = args.load()?;
+    let engines = jobgauge_monitor::engines(&config).map_err(|error| error.to_string())?;
+    if Part::ALL.iter().all(|part| engines.of(*part).is_none()) {
+        return Err("the configuration names no engine; set catalogue, samples or archives in \
+                    its [storage] table"
+            .into());
+    }
+    if !folder.is_dir() {
+        return Err(format!("there is no data folder at {}", folder.display()));
+    }
+    let mut last = "Nothing in the data folder is left to move.";
+    loop {
+        let spinner = ProgressBar::new_spinner();
+        let tell = |what: &str| spinner.set_message(format!("Copying {what}"));
+        let moved = move_next_part(&folder, &engines, &tell);
+        spinner.finish_and_clear();
+        let Some(moved) = moved.map_err(|error| error.to_string())? else { break };
+        let _ = writeln!(io::stdout(), "{}", sentence(&moved));
+        last = "Start `jobgauge serve` with this configuration. Remove the originals once it runs.";
+    }
+    let _ = writeln!(io::stdout(), "{last}");
+    Ok(())
+}
+
+fn sentence(moved: &Moved) -> String {
+    let what = match moved.part {
+        Part::Catalogue => "row",
+        Part::Archives => "archive",
+        Part::Samples => "sample",
+    };
+    let (copied, original) = (count(moved.count, what), moved.original.display());
+    format!(
+        "Copied {copied} to {} and verified the copy. The original is {original}.",
+        moved.engine
+    )
+}
