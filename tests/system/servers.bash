@@ -6,11 +6,11 @@ SEAWEED=${SEAWEED:-$HERE/../../target/seaweedfs}
 S3_KEY=tester S3_SECRET=not-a-secret
 
 install_servers() {
-    if ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null ||
-        ! command -v victoria-metrics >/dev/null; then
+    local packages=(postgresql victoria-metrics haproxy jq curl)
+    if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
         apt-get -q update
         DEBIAN_FRONTEND=noninteractive apt-get -qy -o DPkg::Lock::Timeout=600 \
-            --no-install-recommends install postgresql victoria-metrics
+            --no-install-recommends install "${packages[@]}"
     fi
     [[ -x $SEAWEED/bin/weed ]] || micromamba create -qy -p "$SEAWEED" -c conda-forge seaweedfs
 }

@@ -56,7 +56,8 @@ impl Duty {
                     }
                 }
                 if unwanted.recv_timeout(RENEWAL) != Err(RecvTimeoutError::Timeout) {
-                    return _ = catalogue.give_up_lease(&name, &HOLDER);
+                    let _ = catalogue.give_up_lease(&name, &HOLDER);
+                    return;
                 }
             }
         })?;

@@ -64,7 +64,11 @@ pub fn fault_of(job: &Job) -> Option<&'static str> {
     let is_span = |span: &Seconds| (0.0..LONGEST_SPAN).contains(&span.0);
     if !is_name(&job.id, MOST_ID_BYTES) {
         Some("its id is empty, too long, or holds a slash or a control character")
-    } else if [&job.user, &job.project, &job.partition].into_iter().flatten().any(|it| it.len() > MOST_NAME_BYTES) {
+    } else if [&job.user, &job.project, &job.partition]
+        .into_iter()
+        .flatten()
+        .any(|it| it.len() > MOST_NAME_BYTES)
+    {
         Some("its user, project or partition has a name of over 255 bytes")
     } else if ![job.elapsed, job.suspended].iter().flatten().all(is_span) {
         Some("its run time is negative or over a century")

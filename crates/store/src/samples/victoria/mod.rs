@@ -121,7 +121,12 @@ impl Victoria {
     }
 
     /// What VictoriaMetrics itself has.
-    fn exported(&self, subjects: &[Subject], selection: &Selection, times: &RangeInclusive<Millis>) -> Result<Vec<Gathered>> {
+    fn exported(
+        &self,
+        subjects: &[Subject],
+        selection: &Selection,
+        times: &RangeInclusive<Millis>,
+    ) -> Result<Vec<Gathered>> {
         let mut gathered: Vec<_> = subjects.iter().map(|_| Gathered::default()).collect();
         self.api.export(subjects, selection, times, |position, channel, points| {
             let points = points.into_iter().filter(|(at, _)| times.contains(at));

@@ -56,8 +56,10 @@ impl Victoria {
         let mut samples = 0;
         for names in files.subjects(day)?.chunks(SUBJECTS_AT_ONCE) {
             let subjects: Vec<_> = names.iter().map(Subject::from_key).collect();
-            let (ours, theirs) =
-                (files.read_together(&subjects, &whole)?, self.exported(&subjects, &whole, &whole.times())?);
+            let (ours, theirs) = (
+                files.read_together(&subjects, &whole)?,
+                self.exported(&subjects, &whole, &whole.times())?,
+            );
             for ((subject, mut ours), theirs) in subjects.into_iter().zip(ours).zip(theirs) {
                 samples += ours.iter().map(|series| series.points.len() as u64).sum::<u64>();
                 let theirs = theirs.into_points();
