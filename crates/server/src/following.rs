@@ -30,8 +30,9 @@ pub fn start(followers: Vec<Follower>, monitor: &Arc<Monitor>, stop: &Stop) -> i
                 busy.take();
                 stop.sleep(pause) || !duty.await_turn(&stop)
             };
-            while duty.await_turn(&stop) && catch_unwind(AssertUnwindSafe(|| follow(&mut follower, &sink, &mut sleep)))
-                .is_err()
+            while duty.await_turn(&stop)
+                && catch_unwind(AssertUnwindSafe(|| follow(&mut follower, &sink, &mut sleep)))
+                    .is_err()
                 && !sleep(PAUSE_AFTER_PANIC)
             {}
         })?;
