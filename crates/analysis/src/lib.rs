@@ -37,6 +37,7 @@ use jobgauge_model::Evidence;
 pub use analysis::{Analysis, add_plots};
 pub use family::{kin, workflow_step};
 pub use group::unfinished_tasks;
+pub use overview::weight;
 pub use policy::{Limits, Override, Policy, Settings, Thresholds};
 pub use program::{Program, Programs, Subject};
 pub use remedy::{Consent, Remedy};

@@ -59,7 +59,7 @@ pub fn of(analysis: &Analysis, chosen: &[usize]) -> Overview {
 }
 
 /// Core-hours, with GPUs and memory at their usual share of a node. Only for ranking.
-fn weight(waste: Waste) -> f64 {
+pub fn weight(waste: Waste) -> f64 {
     let [cores, gpus, gib] = [waste.core_hours, waste.gpu_hours, waste.gib_hours];
     cores.unwrap_or(0.0) + gpus.unwrap_or(0.0) * 16.0 + gib.unwrap_or(0.0) / 4.0
 }

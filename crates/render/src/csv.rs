@@ -2,6 +2,7 @@
 
 mod queue;
 mod study;
+mod table;
 
 use std::io::{self, Write};
 
@@ -11,6 +12,7 @@ use jobgauge_model::{Bytes, Report, Scheduler, Seconds};
 
 pub use self::queue::{write_nodes, write_queue};
 pub use self::study::{write_comparison, write_scalings};
+pub use self::table::Table;
 use crate::text::harmless;
 
 const HEADER: &str = "key,id,cluster,scheduler,name,user,project,partition,\

@@ -43,6 +43,12 @@ impl Scale {
 
 /// A vertical scale that holds 0, `low` and `high`, with round ticks.
 pub fn values(low: f64, high: f64, unit: Unit) -> (Scale, Vec<Tick>) {
+    let (scale, step) = scale_and_step(low, high, unit);
+    let tick = |value| Tick { at: scale.down(value), label: label(value, unit) };
+    (scale, scale.multiples_of(step).map(tick).collect())
+}
+
+pub fn scale_and_step(low: f64, high: f64, unit: Unit) -> (Scale, f64) {
     const MOST_STEPS: f64 = 4.8;
     let least_height = if matches!(unit, Unit::Count | Unit::Cores) { 0.2 } else { 1.0 };
     let (low, high) = (low.min(0.0), high.max(least_height));
@@ -52,9 +58,13 @@ pub fn values(low: f64, high: f64, unit: Unit) -> (Scale, Vec<Tick>) {
         Unit::Fraction if high - low < 1.5 => 0.25,
         _ => round_step(rough),
     };
-    let scale = Scale { low: (low / step).floor() * step, high: high * 1.06 };
-    let tick = |value| Tick { at: scale.down(value), label: label(value, unit) };
-    (scale, scale.multiples_of(step).map(tick).collect())
+    (Scale { low: (low / step).floor() * step, high: high * 1.06 }, step)
+}
+
+/// The pixels that the labels of a vertical scale need beside it.
+pub fn margin(ticks: &[Tick]) -> usize {
+    let longest = ticks.iter().map(|tick| tick.label.len()).max().unwrap_or(0);
+    (longest * 6 + 12).clamp(30, 80)
 }
 
 /// 1, 2 or 5 times a power of ten, and no less than `rough`.
@@ -63,7 +73,7 @@ pub fn round_step(rough: f64) -> f64 {
     [1.0, 2.0, 5.0].into_iter().map(|n| n * power).find(|s| *s >= rough).unwrap_or(10.0 * power)
 }
 
-fn label(value: f64, unit: Unit) -> String {
+pub fn label(value: f64, unit: Unit) -> String {
     match (unit, value.abs()) {
         (_, 0.0) => "0".into(),
         (Unit::Count, 1e6..) => format!("{value:.1e}"),

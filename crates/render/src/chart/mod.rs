@@ -2,23 +2,29 @@
 //! [`STYLESHEET`], has no element ids, and knows nothing of the page around it.
 
 pub(crate) mod axis;
+mod columns;
 mod cut;
 mod heat_map;
+mod histogram;
 mod marks;
 mod radar;
 mod readings;
 mod roofline;
 mod scaling;
+mod scatter;
 mod spread;
 mod time_axis;
 mod timeline;
 mod trace;
 
+pub use columns::{Column, ColumnChart, Layer};
 pub use heat_map::HeatMap;
+pub use histogram::{Bin, Histogram};
 pub use marks::Mark;
 pub use radar::RadarChart;
-pub use roofline::RooflineChart;
+pub use roofline::{Patch, RooflineChart};
 pub use scaling::{ScalingChart, SpeedupPlot};
+pub use scatter::{Dot, ScatterChart};
 pub use time_axis::TimeAxis;
 pub use timeline::{MOST_LINES, TimelineChart};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use askama::Template;
-use jobgauge_model::{Roofline, RooflinePoint, Seconds, Unit, decimal};
+use jobgauge_model::{Roofline, RooflinePoint, Seconds, Unit, count, decimal};
 
 use super::axis::{Scale, Tick};
 use crate::wording::quantity;
@@ -22,6 +22,8 @@ const COLOURS: [&str; 12] = [
 const ROUNDS: u32 = 6;
 /// Beyond this, neighbouring cells share a dot, so that a wide job's plot stays small.
 const MOST_DOTS: usize = 2500;
+/// The side of a heat map's patch, in cells.
+const PATCH: f64 = 10.0;
 
 #[derive(Template)]
 #[template(path = "chart/roofline.html")]
@@ -34,6 +36,18 @@ pub struct RooflineChart {
     dots: Vec<(&'static str, String)>,
     span: Seconds,
     outside: usize,
+    /// In place of the dots, where the points are many jobs.
+    pub patches: Vec<Patch>,
+}
+
+/// The jobs in one square of a heat map.
+pub struct Patch {
+    /// From and to.
+    pub intensity: [f64; 2],
+    pub flops: [f64; 2],
+    pub jobs: u64,
+    /// Its top left corner.
+    cell: Cell,
 }
 
 /// In percent of the plot.
@@ -62,24 +76,51 @@ impl RooflineChart {
     /// `span` is the length of the run. `None` if there is no point to draw.
     pub fn new(roofline: &Roofline, span: Seconds) -> Option<Self> {
         let plot = Plot::around(roofline)?;
-        let is_inside = |point: &&RooflinePoint| {
-            plot.x.contains(point.intensity.log10()) && plot.y.contains(point.flops.log10())
-        };
-        let inside = || roofline.points.iter().filter(is_inside);
+        Some(Self {
+            dots: plot.dots(plot.inside(roofline), span),
+            span,
+            ..Self::bare(roofline, plot)
+        })
+    }
+
+    /// Each point is one job.
+    pub fn heat_map(roofline: &Roofline) -> Option<Self> {
+        let plot = Plot::around(roofline)?;
+        Some(Self { patches: plot.patches(plot.inside(roofline)), ..Self::bare(roofline, plot) })
+    }
+
+    fn most_jobs(&self) -> u64 {
+        self.patches.iter().map(|patch| patch.jobs).max().unwrap_or(0)
+    }
+
+    /// In percent. Even one job among thousands can be seen.
+    fn strength(&self, patch: &Patch) -> f64 {
+        (35.0 + 65.0 * (patch.jobs as f64).ln_1p() / (self.most_jobs() as f64).ln_1p()).round()
+    }
+
+    fn bare(roofline: &Roofline, plot: Plot) -> Self {
         let intensity = |power: f64| match power {
             -2.0..=4.0 => decimal(10f64.powf(power)).to_string(),
             _ => format!("1e{power}"),
         };
         let flops = |power| quantity(10f64.powf(power), Unit::Flops).replace("FLOP/s", "");
-        Some(Self {
+        Self {
             measure: roofline.metric.title().into(),
             intensity_ticks: decades(plot.x, Scale::across, intensity),
             flops_ticks: decades(plot.y, Scale::down, flops),
             roofs: plot.roofs(roofline),
-            dots: plot.dots(inside(), span),
-            span,
-            outside: roofline.points.len() - inside().count(),
-        })
+            dots: Vec::new(),
+            span: Seconds::ZERO,
+            outside: roofline.points.len() - plot.inside(roofline).count(),
+            patches: Vec::new(),
+        }
+    }
+}
+
+impl Patch {
+    fn hint(&self) -> String {
+        let [least, most] = self.flops.map(|flops| quantity(flops, Unit::Flops));
+        format!("{} at {least} to {most}", count(self.jobs, "job"))
     }
 }
 
@@ -101,6 +142,32 @@ impl Plot {
         };
         let headroom = ((y.high - y.low) / 8.0).max(0.3);
         Some(Self { x, y: Scale { high: y.high + headroom, ..y } })
+    }
+
+    fn inside(self, roofline: &Roofline) -> impl Iterator<Item = &RooflinePoint> {
+        roofline.points.iter().filter(move |point| {
+            self.x.contains(point.intensity.log10()) && self.y.contains(point.flops.log10())
+        })
+    }
+
+    fn patches<'a>(self, points: impl Iterator<Item = &'a RooflinePoint>) -> Vec<Patch> {
+        let edge =
+            |share: f64, cells: f64| ((share * cells).min(cells - 1.0) / PATCH).floor() * PATCH;
+        let mut jobs = BTreeMap::<Cell, u64>::new();
+        for point in points {
+            let left = edge(self.x.share(point.intensity.log10()), COLUMNS);
+            let top = edge(1.0 - self.y.share(point.flops.log10()), ROWS);
+            *jobs.entry((left as u32, top as u32)).or_default() += 1;
+        }
+        let value =
+            |scale: Scale, share: f64| 10f64.powf(scale.low + share * (scale.high - scale.low));
+        let patch = |(cell, jobs): (Cell, u64)| {
+            let (left, top) = (f64::from(cell.0), f64::from(cell.1));
+            let intensity = [left, left + PATCH].map(|at| value(self.x, at / COLUMNS));
+            let flops = [top + PATCH, top].map(|at| value(self.y, 1.0 - at / ROWS));
+            Patch { intensity, flops, jobs, cell }
+        };
+        jobs.into_iter().map(patch).collect()
     }
 
     fn place(self, x: f64, y: f64) -> (f64, f64) {

@@ -84,8 +84,7 @@ impl TimelineChart {
 
     /// The pixels that the value labels need beside the plot.
     fn margin(&self) -> usize {
-        let longest = self.value_ticks.iter().map(|tick| tick.label.len()).max().unwrap_or(0);
-        (longest * 6 + 12).clamp(30, 80)
+        axis::margin(&self.value_ticks)
     }
 }
 

@@ -3,7 +3,7 @@
 use askama::Template;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use jobgauge_model::{Job, NodeSpec, Report, Resources, Seconds, State, Timeline, count};
+use jobgauge_model::{Finding, Job, NodeSpec, Report, Resources, Seconds, State, Timeline, count};
 
 use super::NodeLink;
 use super::charted_job::{ChartedJob, span};
@@ -47,6 +47,8 @@ pub struct Served<'a> {
     pub node_link: Option<NodeLink<'a>>,
     /// A rule's manual, by its id.
     pub manual: fn(&str) -> Option<&'static str>,
+    /// Markup for the foot of a finding. May be empty.
+    pub foot: &'a dyn Fn(&Finding) -> String,
 }
 
 impl<'a> JobView<'a> {

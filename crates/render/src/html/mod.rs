@@ -32,7 +32,7 @@ pub use many::MOST_CHARTED;
 use many::ManyView;
 use scaling::ScalingsView;
 pub use scaling::write as write_scalings;
-pub use verdict::{Tone, state_tone};
+pub use verdict::{FixView, Tone, state_tone};
 
 const MOST_SKIPPED: usize = 200;
 

@@ -52,6 +52,7 @@ struct FindingView<'a> {
     /// The id of the chart that shows it.
     chart: Option<String>,
     manual: Option<Cow<'static, str>>,
+    foot: String,
 }
 
 /// A change as a diff of directives or, with no scheduler to spell them, in words.
@@ -125,6 +126,7 @@ impl<'a> FindingView<'a> {
                 .collect(),
             fix: FixView::new(&fix.edits, &fix.request, words(&fix.advice)),
             manual: served.and_then(|served| (served.manual)(finding.rule)).map(without_flags),
+            foot: served.map(|served| (served.foot)(finding)).unwrap_or_default(),
             needs_review: fix.safety == Safety::Review && !fix.request.is_empty(),
             seen: finding.place.as_deref().map(wording::when_and_where),
             chart: finding.place.as_ref().map(|place| &place.metric).filter(is_charted).map(anchor),
