@@ -11,8 +11,10 @@ mod failure;
 mod following;
 mod metrics;
 mod pages;
+mod period;
 mod place;
 mod query;
+mod ranking;
 mod router;
 mod server;
 

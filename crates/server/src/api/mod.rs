@@ -7,6 +7,7 @@ mod health;
 pub mod jobs;
 mod jobs_csv;
 mod openapi;
+mod ranking;
 mod series;
 mod updates;
 mod write;
@@ -29,6 +30,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(jobs::add_tag, jobs::remove_tag))
         .routes(routes!(jobs_csv::download))
         .routes(routes!(openapi::document))
+        .routes(routes!(ranking::show))
         .routes(routes!(series::of_job))
         .routes(routes!(series::of_node))
         .routes(routes!(updates::cluster))

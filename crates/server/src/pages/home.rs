@@ -122,6 +122,7 @@ impl Summary {
 
 /// Running jobs come first, since they can still be helped. A fault that recurs is named once.
 fn concerns(mut newest: Vec<Row>) -> Vec<Row> {
+    newest.retain(|row| row.run.dismissed.is_empty() || gravest(row).is_some());
     newest.sort_by_key(|row| !row.run.evidence.job.state.is_active());
     let mut named = Vec::new();
     newest.retain(|row| {
@@ -135,7 +136,7 @@ fn concerns(mut newest: Vec<Row>) -> Vec<Row> {
 }
 
 fn gravest(row: &Row) -> Option<&Finding> {
-    row.run.verdict.problems().next()
+    row.run.verdict.problems().find(|finding| !row.run.is_dismissed(finding.rule))
 }
 
 /// What to do about it, in a line.

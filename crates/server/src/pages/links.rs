@@ -1,5 +1,6 @@
 //! Where the pages are. Every link begins with the server's sub-path.
 
+use jiff::Timestamp;
 use jobgauge_model::Job;
 use jobgauge_monitor::DEFAULT_CLUSTER;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
@@ -33,6 +34,30 @@ impl Links {
         let start = job.start.map(|start| format!("?start={}", start.as_second()));
         let (cluster, id) = (encoded(cluster), encoded(&job.id));
         format!("{}/jobs/{cluster}/{id}{}", self.base, start.unwrap_or_default())
+    }
+
+    /// The same, by the parts of its key.
+    pub fn run(&self, cluster: &str, id: &str, key_second: i64) -> String {
+        let start = Timestamp::from_second(key_second).map(|_| format!("?start={key_second}"));
+        format!(
+            "{}/jobs/{}/{}{}",
+            self.base,
+            encoded(cluster),
+            encoded(id),
+            start.unwrap_or_default()
+        )
+    }
+
+    pub fn analysis(&self, terms: &Terms) -> String {
+        format!("{}/analysis{terms}", self.base)
+    }
+
+    pub fn user(&self, name: &str) -> String {
+        format!("{}/users/{}", self.base, encoded(name))
+    }
+
+    pub fn project(&self, name: &str) -> String {
+        format!("{}/projects/{}", self.base, encoded(name))
     }
 
     /// Each side is runs' keys or ids, with commas between. An empty one is yet to be picked.

@@ -1,14 +1,20 @@
 //! The pages.
 
+mod analysis;
+mod board;
 pub mod clock;
 mod cluster;
 mod compare;
+mod dismissals;
 mod failure;
 mod home;
 mod job;
 pub mod links;
 mod list;
 mod node;
+mod notes;
+mod owner;
+mod ranking;
 mod shell;
 mod stay;
 mod trend;
@@ -27,6 +33,9 @@ pub fn routes() -> Router<App> {
         .merge(list::routes())
         .merge(job::routes())
         .merge(compare::routes())
+        .merge(analysis::routes())
+        .merge(ranking::routes())
+        .merge(owner::routes())
         .merge(cluster::routes())
         .merge(node::routes())
 }

@@ -3,10 +3,10 @@
 use jiff::SignedDuration;
 use jobgauge_model::{Severity, Text};
 use jobgauge_monitor::Monitor;
-use jobgauge_store::{Cluster, Principal};
+use jobgauge_store::{Cluster, Principal, Role};
 
 use super::clock::Clock;
-use super::links::Links;
+use super::links::{Links, encoded};
 use crate::{App, Failure, Visitor};
 
 /// Three polls of a `push` that asks every five minutes. The server is not told how often it does.
@@ -26,6 +26,10 @@ pub struct Shell {
 pub enum Section {
     Home,
     Jobs,
+    Analysis,
+    Usage,
+    Projects,
+    Ranking,
     Clusters,
     Other,
 }
@@ -33,6 +37,9 @@ pub enum Section {
 pub struct Viewer {
     pub name: Text,
     pub role: &'static str,
+    pub is_staff: bool,
+    /// The first of those that they lead.
+    pub project: Option<Text>,
     pub csrf: String,
     pub clock: Clock,
 }
@@ -84,7 +91,9 @@ impl Shell {
         });
         let banners = banners.collect();
         let (name, role) = (principal.name.clone(), principal.role.id());
-        let viewer = Some(Viewer { name, role, csrf: csrf.into(), clock });
+        let is_staff = principal.is_staff();
+        let project = principal.projects.first().filter(|_| principal.role == Role::Lead).cloned();
+        let viewer = Some(Viewer { name, role, is_staff, project, csrf: csrf.into(), clock });
         Ok(Self { viewer, banners, clusters, ..Self::anonymous(base, title) })
     }
 
@@ -105,13 +114,29 @@ impl Shell {
         self.clusters.iter().any(|known| known.name == cluster && known.is_simulated)
     }
 
-    pub fn navigation(&self) -> [(&'static str, &'static str, bool); 3] {
+    /// What a form sends back.
+    pub fn csrf(&self) -> &str {
+        self.viewer.as_ref().map_or("", |viewer| &viewer.csrf)
+    }
+
+    /// Each entry's label and path, and whether this page belongs to it.
+    pub fn navigation(&self) -> Vec<(&'static str, String, bool)> {
+        let Some(viewer) = &self.viewer else { return Vec::new() };
         let clusters = if self.clusters.len() > 1 { "Clusters" } else { "Cluster" };
-        [
-            ("Home", "/", self.section == Section::Home),
-            ("Jobs", "/jobs", self.section == Section::Jobs),
-            (clusters, "/clusters", self.section == Section::Clusters),
-        ]
+        let project = viewer.project.as_ref().map(|name| format!("/projects/{}", encoded(name)));
+        let entries = [
+            ("Home", Some("/".into()), Section::Home),
+            ("Jobs", Some("/jobs".into()), Section::Jobs),
+            ("Analysis", Some("/analysis".into()), Section::Analysis),
+            ("Usage", Some(format!("/users/{}", encoded(&viewer.name))), Section::Usage),
+            ("Project", project, Section::Projects),
+            ("Ranking", viewer.is_staff.then(|| "/ranking".into()), Section::Ranking),
+            (clusters, Some("/clusters".into()), Section::Clusters),
+        ];
+        let entry = |(label, path, section): (_, Option<_>, _)| {
+            Some((label, path?, self.section == section))
+        };
+        entries.into_iter().filter_map(entry).collect()
     }
 }
 

@@ -11,6 +11,7 @@ use jobgauge_store::Listing;
 use utoipa::openapi::path::{self, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Required, Type};
 
+pub use parameters::none_of;
 use parameters::{Draft, PARAMETERS, Parameter, Takes};
 pub use sort::spell as spell_sort;
 
@@ -68,6 +69,29 @@ pub struct Terms(Vec<(&'static str, String)>);
 impl Terms {
     /// Checks the names, and not yet the values.
     pub fn parse(query: &str) -> Result<Self, String> {
+        Self::of_list_and(query, &[])
+    }
+
+    /// For a page that takes the list's parameters and some of its own, which have one value each.
+    pub fn of_list_and(query: &str, own: &[&'static str]) -> Result<Self, String> {
+        Self::parse_with(query, |name| match own.iter().find(|known| **known == name) {
+            Some(name) => Ok((*name, Takes::One)),
+            None => Parameter::named(name).map(|known| (known.name, known.takes)),
+        })
+    }
+
+    /// For one that takes only its own.
+    pub fn of_page(query: &str, own: &[&'static str]) -> Result<Self, String> {
+        Self::parse_with(query, |name| match own.iter().find(|known| **known == name) {
+            Some(name) => Ok((*name, Takes::One)),
+            None => Err(none_of(name, "parameter", own.iter().copied())),
+        })
+    }
+
+    fn parse_with(
+        query: &str,
+        find: impl Fn(&str) -> Result<(&'static str, Takes), String>,
+    ) -> Result<Self, String> {
         if query.len() > MOST_BYTES {
             return Err(format!("the query is longer than {MOST_BYTES} bytes"));
         }
@@ -75,7 +99,7 @@ impl Terms {
             serde_html_form::from_str(query).map_err(|error| format!("the query: {error}"))?;
         let mut terms = Self::default();
         for (name, values) in &pairs {
-            let Parameter { name, takes, .. } = *Parameter::named(name)?;
+            let (name, takes) = find(name)?;
             let values = values.split(|letter| letter == ',' && takes == Takes::List);
             for value in values.map(str::trim).filter(|value| !value.is_empty()) {
                 if terms.has(name, value) {

@@ -44,7 +44,7 @@ pub use runs::{Origin, Run, RunId, Saved};
 pub use slice::{Grouping, Slice};
 pub use summary::{DayUsage, StateCounts};
 pub use task_ranges::tasks_in;
-pub use waste::causes::{ANY_CAUSE, DISMISSED, NO_FINDING, is_ranked};
+pub use waste::causes::{ANY_CAUSE, DISMISSED, NO_FINDING};
 pub use waste::dismissals::{Dismissal, Extent};
 pub use waste::notes::{MOST_NOTE_CHARACTERS, Note, NoteOn};
 pub use waste::{CauseWaste, Recurring, RunningWaste};

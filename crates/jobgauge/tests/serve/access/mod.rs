@@ -169,7 +169,7 @@ fn nothing_that_one_user_sees_changes_when_anothers_jobs_arrive() {
         "id=90417002",
         "limit=1&sort=id",
     ];
-    let lists = ["/jobs", "/jobs.csv", "/api/v1/jobs", "/api/v1/evidence"];
+    let lists = ["/jobs", "/jobs.csv", "/api/v1/jobs", "/api/v1/evidence", "/analysis"];
     let lists = lists.iter().flat_map(|list| filters.map(|filter| format!("{list}?{filter}")));
     let others = [
         "/",
@@ -178,6 +178,10 @@ fn nothing_that_one_user_sees_changes_when_anothers_jobs_arrive() {
         "/search?q=12",
         "/jobs/alpha/12",
         "/compare?change=12",
+        "/users/ann",
+        "/projects/chem",
+        "/projects/chem?csv=users",
+        "/analysis?csv=scatter",
     ];
     let paths: Vec<_> = lists.chain(others.map(String::from)).collect();
     let look = |path: &String| {

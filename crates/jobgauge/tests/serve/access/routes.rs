@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Caller::{self, *};
+use super::jobs::{OWNER, PROJECT};
 use crate::Site;
 
 const ANYBODY: &[Caller] = &Caller::ALL;
@@ -31,7 +32,17 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("GET", "/jobs/{cluster}/{id}", JOB_PEOPLE),
     ("GET", "/jobs/{cluster}/{id}/download", JOB_PEOPLE),
     ("POST", "/jobs/{cluster}/{id}/tags", OWNER_AND_STAFF),
+    ("POST", "/jobs/{cluster}/{id}/notes", STAFF),
+    ("POST", "/jobs/{cluster}/{id}/dismissals", STAFF),
     ("GET", "/compare", PEOPLE),
+    ("GET", "/analysis", PEOPLE),
+    ("GET", "/ranking", STAFF),
+    ("POST", "/ranking/dismissals", STAFF),
+    ("GET", "/users/{user}", JOB_PEOPLE),
+    ("POST", "/users/{user}/notes", STAFF),
+    // The colleague sees only their own jobs in it.
+    ("GET", "/projects/{project}", &[Owner, Colleague, Lead, Support, Admin]),
+    ("POST", "/projects/{project}/notes", STAFF),
     ("GET", "/clusters", PEOPLE),
     ("GET", "/clusters/{cluster}", PEOPLE),
     ("GET", "/nodes/{cluster}/{host}", STAFF),
@@ -44,6 +55,7 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("GET", "/api/v1/jobs", READERS),
     ("GET", "/api/v1/evidence", READERS),
     ("GET", "/api/v1/compare", READERS),
+    ("GET", "/api/v1/ranking", STAFF),
     ("GET", "/api/v1/jobs/{cluster}/{id}", JOB_READERS),
     ("GET", "/api/v1/jobs/{cluster}/{id}/series", JOB_READERS),
     ("GET", "/api/v1/jobs/{cluster}/{id}/script", OWNER_AND_STAFF),
@@ -63,6 +75,7 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
 pub fn filled(route: &str, id: &str) -> String {
     let fixed = [("cluster", "alpha"), ("host", "n1"), ("tag", "new"), ("token", "1")];
     let blanks = fixed.into_iter().chain([("version", "0"), ("name", "site.css"), ("id", id)]);
+    let blanks = blanks.chain([("user", OWNER), ("project", PROJECT)]);
     blanks.fold(route.into(), |path, (blank, value)| path.replace(&format!("{{{blank}}}"), value))
 }
 

@@ -1,4 +1,4 @@
-//! One run of a job: its page, the same as a file, and its tags.
+//! One run of a job: its page, the same as a file, its tags, notes and dismissals.
 
 mod neighbours;
 mod page;
@@ -11,13 +11,15 @@ use axum::http::request::Parts;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use jiff::Timestamp;
-use jobgauge_model::{Overview, Report};
+use jobgauge_model::{Job, Overview, Report};
 use jobgauge_monitor::Monitor;
 use jobgauge_render::html;
-use jobgauge_store::{Criteria, Listing, Principal, Run};
+use jobgauge_store::{Criteria, Listing, NoteOn, Principal, Run};
 use serde::Deserialize;
 
+use super::dismissals::DismissalForm;
 use super::links::{Links, encoded};
+use super::notes::NoteForm;
 use super::view::View;
 use super::{Section, Shell};
 use crate::api::jobs::end_of_key;
@@ -28,6 +30,8 @@ pub fn routes() -> Router<App> {
         .route("/jobs/{cluster}/{id}", get(show))
         .route("/jobs/{cluster}/{id}/download", get(download))
         .route("/jobs/{cluster}/{id}/tags", post(tag))
+        .route("/jobs/{cluster}/{id}/notes", post(note))
+        .route("/jobs/{cluster}/{id}/dismissals", post(dismiss))
 }
 
 /// The run that a URL names, and the view of it.
@@ -110,9 +114,7 @@ async fn tag(
     address: Address,
     Form(form): Form<TagForm>,
 ) -> Result<Redirect, Failure> {
-    let links = Links { base: app.base.clone() };
-    app.blocking(move |monitor| {
-        let (run, _) = address.find(monitor, &principal)?.ok_or_else(no_such_job)?;
+    change(app, principal, address, move |monitor, principal, run| {
         if !principal.is_owner_or_staff(&run.record) {
             return Err(Failure::forbidden("only a job's owner and staff may change its tags"));
         }
@@ -121,7 +123,46 @@ async fn tag(
             (None, Some(tag)) => (tag.as_str(), false),
             _ => return Err(Failure::bad_request("the form must name one tag to add or remove")),
         };
-        monitor.store.catalogue.tag(run.saved.ok_or_else(no_such_job)?.id, tag, is_set)?;
+        Ok(monitor.store.catalogue.tag(run.saved.ok_or_else(no_such_job)?.id, tag, is_set)?)
+    })
+    .await
+}
+
+async fn note(
+    State(app): State<App>,
+    Visitor { principal, .. }: Visitor,
+    address: Address,
+    Form(form): Form<NoteForm>,
+) -> Result<Redirect, Failure> {
+    change(app, principal, address, |monitor, principal, run| {
+        form.carry_out(monitor, principal, &NoteOn::Run(run.saved.ok_or_else(no_such_job)?.id))
+    })
+    .await
+}
+
+async fn dismiss(
+    State(app): State<App>,
+    Visitor { principal, .. }: Visitor,
+    address: Address,
+    Form(form): Form<DismissalForm>,
+) -> Result<Redirect, Failure> {
+    change(app, principal, address, |monitor, principal, run| {
+        form.carry_out(monitor, principal, Some(run))
+    })
+    .await
+}
+
+/// Does what a form of the page asks for, and leads back to the page.
+async fn change(
+    app: App,
+    principal: Principal,
+    address: Address,
+    carry_out: impl FnOnce(&Monitor, &Principal, &Run) -> Result<(), Failure> + Send + 'static,
+) -> Result<Redirect, Failure> {
+    let links = Links { base: app.base.clone() };
+    app.blocking(move |monitor| {
+        let (run, _) = address.find(monitor, &principal)?.ok_or_else(no_such_job)?;
+        carry_out(monitor, &principal, &run)?;
         Ok(Redirect::to(&format!("{}{}", address.path(&links), address.view)))
     })
     .await
@@ -151,6 +192,13 @@ impl Address {
         let ending = self.end_of_key.as_deref().unwrap_or_default();
         let position = runs.iter().position(|run| run.record.key().ends_with(ending));
         Ok(position.map(|position| (runs.remove(position), runs)))
+    }
+
+    /// For this very run, even if the job is requeued meanwhile.
+    fn action(&self, links: &Links, job: &Job, name: &str) -> String {
+        let mut view = self.view.clone();
+        view.value = job.start.map(|start| start.as_second().to_string()).or(view.value);
+        format!("{}/{name}{view}", self.path(links))
     }
 
     fn path(&self, links: &Links) -> String {

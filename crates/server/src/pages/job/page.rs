@@ -5,11 +5,11 @@ use std::mem;
 use askama::Template;
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_analysis::Rule;
-use jobgauge_model::{HostList, Job, Report, Text, Timeline, short_host};
+use jobgauge_model::{Finding, HostList, Job, Report, Text, Timeline, short_host};
 use jobgauge_monitor::{Monitor, timelines};
 use jobgauge_render::html::{Choices, Controls, JobView, NodeLink, Served};
 use jobgauge_render::wording;
-use jobgauge_store::{Origin, Principal, Run, Selection};
+use jobgauge_store::{NoteOn, Origin, Principal, Run, Selection};
 
 use super::Address;
 use super::neighbours::Neighbours;
@@ -17,6 +17,8 @@ use super::processes::Processes;
 use crate::Failure;
 use crate::pages::Shell;
 use crate::pages::clock::Clock;
+use crate::pages::dismissals::FindingFoot;
+use crate::pages::notes::Notes;
 
 const MOST_OTHER_RUNS: usize = 12;
 const MOST_NODE_LINKS: usize = 4;
@@ -38,6 +40,7 @@ struct JobPage<'a> {
     script: Option<String>,
     processes: Option<Processes<'a>>,
     neighbours: Option<Neighbours>,
+    notes: Option<Notes>,
 }
 
 /// Why a job that has run has no charts.
@@ -70,7 +73,17 @@ pub fn render(
     let link =
         |choices: &Choices| address.path(&shell.links) + &address.view.with(choices).to_string();
     let node_link = |host: &str| shell.links.node(&address.cluster, short_host(host));
+    let dismissals = monitor.store.catalogue.dismissals_of(&run)?;
+    let [dismiss, note] =
+        ["dismissals", "notes"].map(|name| address.action(&shell.links, job, name));
+    let foot = |finding: &Finding| {
+        let action = principal.is_staff().then_some(dismiss.as_str());
+        FindingFoot::new(monitor, &shell, (&run, &dismissals), finding.rule, action).to_string()
+    };
+    let topic = run.saved.map(|saved| NoteOn::Run(saved.id));
+    let notes = topic.map(|topic| Notes::read(monitor, principal, &shell, &topic, note));
     let served = Served {
+        foot: &foot,
         controls: Controls { choices: &address.view.choices, link: &link },
         zone: &clock.zone,
         closer: &closer,
@@ -91,6 +104,7 @@ pub fn render(
         script: script.transpose()?.flatten(),
         processes: Processes::new(&snapshots, &report, &clock),
         neighbours: Neighbours::find(monitor, principal, &run, &shell.links, &clock)?,
+        notes: notes.transpose()?.flatten(),
         clock,
     };
     Ok(page.render()?)
@@ -140,15 +154,23 @@ impl JobPage<'_> {
             self.processes.as_ref().and(Some(("processes", "Processes"))),
             self.script.as_ref().and(Some(("script", "Script"))),
             self.neighbours.as_ref().and(Some(("neighbours", "Shared nodes"))),
+            self.notes.as_ref().and(Some(("notes", "Notes"))),
         ];
         self.view.sections().into_iter().chain(own.into_iter().flatten()).collect()
     }
 
-    /// The filters of the list that it matches, with their values.
-    fn facets(&self) -> Vec<(&'static str, &str)> {
+    /// What it belongs to, each with its name and its page.
+    fn facets(&self) -> Vec<(&'static str, &str, String)> {
         let Job { user, project, partition, .. } = self.job;
-        let facets = [("user", user), ("project", project), ("partition", partition)];
-        facets.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?))).collect()
+        let links = &self.shell.links;
+        let facets = [
+            user.as_deref().map(|name| ("user", name, links.user(name))),
+            project.as_deref().map(|name| ("project", name, links.project(name))),
+            partition
+                .as_deref()
+                .map(|name| ("partition", name, links.jobs_with("partition", name))),
+        ];
+        facets.into_iter().flatten().collect()
     }
 
     /// Those of a wide job are linked from its table of nodes.
@@ -158,11 +180,8 @@ impl JobPage<'_> {
         hosts.flat_map(|hosts| hosts.names()).map(|host| short_host(&host).into()).collect()
     }
 
-    /// This run's own, even if the job is requeued meanwhile.
     fn action(&self, name: &str) -> String {
-        let mut view = self.address.view.clone();
-        view.value = self.job.start.map(|start| start.as_second().to_string()).or(view.value);
-        format!("{}/{name}{view}", self.address.path(&self.shell.links))
+        self.address.action(&self.shell.links, self.job, name)
     }
 
     /// A script's lines, and whether each speaks to the scheduler.

@@ -3,6 +3,7 @@
 use askama::Template;
 use jobgauge_analysis::{RULES, Rule};
 use jobgauge_model::{Seconds, State, Text, percent};
+use jobgauge_store::ANY_CAUSE;
 
 use super::row::state_name;
 use crate::query::Terms;
@@ -17,6 +18,9 @@ const BOUNDED: [(&str, &str); 7] = [
     ("mem_efficiency", "Memory used"),
     ("gpu_efficiency", "GPU used"),
 ];
+/// The parameters that the form has no field for. The last two are the analysis's.
+const CARRIED: [&str; 9] =
+    ["sort", "limit", "id", "cause", "kin", "ended_since", "ended_before", "x", "y"];
 const SHARES: [&str; 6] = ["0.1", "0.25", "0.5", "0.75", "0.9", "1"];
 
 #[derive(Template)]
@@ -48,7 +52,7 @@ impl FilterForm {
 
     /// What the form has no field for, and must not lose.
     fn carried(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let others = self.terms.iter().filter(|(name, _)| ["sort", "limit", "id"].contains(name));
+        let others = self.terms.iter().filter(|(name, _)| CARRIED.contains(name));
         let further = ["name", "rule"].into_iter();
         others.chain(further.flat_map(|name| self.terms.all(name).skip(1).map(move |v| (name, v))))
     }
@@ -96,8 +100,14 @@ pub fn chips(terms: &Terms) -> Vec<Chip> {
         let (label, shown) = match (name, value, name.split_once('_')) {
             ("problem", "true" | "1", _) => ("Only".into(), "errors and warnings".into()),
             ("short", "true" | "1", _) => ("Including".into(), "short jobs".into()),
-            ("sort" | "limit" | "after", ..) | ("problem" | "short", "false" | "0", _) => {
+            ("sort" | "limit" | "after" | "x" | "y", ..)
+            | ("problem" | "short", "false" | "0", _) => {
                 return None;
+            }
+            ("cause", ANY_CAUSE, _) => ("Only".into(), "ranked findings".into()),
+            ("kin", ..) => ("Only".into(), "one recurring job".into()),
+            (.., Some(("ended", side))) => {
+                (format!("Ended {side}"), value.replace("T00:00:00Z", " UTC"))
             }
             ("rule", ..) => ("Finding".into(), in_words(name, value)),
             (.., Some(("min", about))) => {
@@ -117,7 +127,7 @@ pub fn chips(terms: &Terms) -> Vec<Chip> {
 fn in_words(name: &str, value: &str) -> String {
     let words = match name {
         "state" => State::from_id(value).map(|state| state_name(state).into()),
-        "rule" => Rule::find(value).map(|rule| rule.title.into()),
+        "rule" | "cause" => Rule::find(value).map(|rule| rule.title.into()),
         "since" | "until" if value.parse::<Seconds>().is_ok() => Some(format!("{value} ago")),
         _ if name.ends_with("_efficiency") => value.parse().ok().map(|n| percent(n).to_string()),
         _ => None,

@@ -1,7 +1,7 @@
 //! The job list.
 
 mod columns;
-mod filters;
+pub mod filters;
 mod plot;
 pub mod row;
 mod search;
@@ -171,6 +171,15 @@ impl ListPage<'_> {
     fn has_pages(&self) -> bool {
         let is_later_page = self.terms.get("after").is_some();
         self.page.next.is_some() || is_later_page || self.rows.len() > PAGE_SIZES[0]
+    }
+
+    /// The pages of the one user and the one project that the list is narrowed to.
+    fn owners(&self) -> Vec<(String, String)> {
+        let only = |name| self.terms.get(name).filter(|_| self.terms.all(name).count() == 1);
+        let (links, is_seen) = (&self.shell.links, !self.rows.is_empty());
+        let user = only("user").map(|name| (format!("Usage of {name}"), links.user(name)));
+        let project = only("project").map(|name| (format!("Usage of {name}"), links.project(name)));
+        user.into_iter().chain(project).filter(|_| is_seen).collect()
     }
 
     fn sees_others(&self) -> bool {

@@ -46,8 +46,7 @@ fn dismiss(catalogue: &Catalogue, id: &str, rule: &str, extent: Extent) -> crate
 
 fn undo_latest(catalogue: &Catalogue) {
     let id = catalogue.dismissals(ALL, &month(), 1).unwrap()[0].id;
-    assert!(catalogue.undo_dismissal(id).unwrap().is_some());
-    assert_eq!(catalogue.undo_dismissal(id).unwrap(), None);
+    (0..2).for_each(|_| catalogue.undo_dismissal(id, "sue", at(0)).unwrap());
 }
 
 #[test]
@@ -119,7 +118,7 @@ fn the_sums_are_those_of_the_runs_that_their_filters_list_after_any_changes() {
         match (step % 5, old.verdict.findings.first()) {
             (0 | 1, _) => add(&catalogue, [Run { saved: old.saved, ..any(&mut rng, &id) }]),
             (2 | 3, Some(it)) => dismiss(&catalogue, &id, it.rule, extent[step % 2]).unwrap(),
-            _ => drop(catalogue.undo_dismissal(rng.i64(0..40)).unwrap()),
+            _ => catalogue.undo_dismissal(rng.i64(0..40), "sue", at(0)).unwrap(),
         }
     }
     let slice = Slice { first_day: FIRST_DAY + 1, last_day: FIRST_DAY + 2, ..month() };

@@ -10,7 +10,7 @@ use crate::catalogue::marks::{self, Marks};
 use crate::catalogue::query::Arguments;
 use crate::catalogue::sql::{Cells, Sql};
 use crate::catalogue::tally::Tally;
-use crate::catalogue::{Catalogue, Run, RunId, Slice};
+use crate::catalogue::{Audit, Catalogue, Run, RunId, Slice, audit};
 use crate::{Error, Result, Sight};
 
 const SELECT: &str = "SELECT r.id, r.cause, r.kin, r.cluster, r.job_id, r.key_second, r.job_name,
@@ -37,6 +37,12 @@ pub struct Dismissal {
     pub author: Text,
     pub reason: String,
     pub at: Timestamp,
+}
+
+impl Extent {
+    fn in_log(self) -> &'static str {
+        if self == Self::Recurring { ", for the recurring job" } else { "" }
+    }
 }
 
 impl Run {
@@ -84,23 +90,35 @@ impl Catalogue {
                     &now,
                 ],
             )?;
+            let subject = format!("{cluster}/{job_id}/{key_second}");
+            let detail = format!("{rule}{}: {reason}", extent.in_log());
+            let entry = Audit {
+                actor: author,
+                action: "finding-dismissed",
+                subject: &subject,
+                detail: &detail,
+            };
+            audit::write(sql, &entry, now)?;
             apply_to_runs(sql, run, kin)
         })
     }
 
-    /// Returns what was undone, unless somebody else was quicker.
-    pub fn undo_dismissal(&self, id: i64) -> Result<Option<Dismissal>> {
+    /// Doing it twice is harmless.
+    pub fn undo_dismissal(&self, id: i64, actor: &str, now: Timestamp) -> Result<()> {
         self.database.write(|sql| {
             let undone = sql.row(&format!("{SELECT} WHERE r.id = ?1"), &[&id], dismissal)?;
             let reach =
                 sql.row("SELECT run, kin FROM dismissals WHERE id = ?1", &[&id], |cells| {
                     Ok((cells.get(0)?, cells.get(1)?))
                 })?;
-            if let Some((run, kin)) = reach {
-                sql.execute("DELETE FROM dismissals WHERE id = ?1", &[&id])?;
-                apply_to_runs(sql, run, kin)?;
-            }
-            Ok(undone)
+            let Some((it, (run, kin))) = undone.zip(reach) else { return Ok(()) };
+            sql.execute("DELETE FROM dismissals WHERE id = ?1", &[&id])?;
+            let subject = format!("{}/{}/{}", it.cluster, it.job_id, it.key_second);
+            let detail = format!("{}{}", it.rule, it.extent.in_log());
+            let entry =
+                Audit { actor, action: "dismissal-undone", subject: &subject, detail: &detail };
+            audit::write(sql, &entry, now)?;
+            apply_to_runs(sql, run, kin)
         })
     }
 
