@@ -44,3 +44,11 @@ set_mailer() {
 
 # submit_mailing NODE NAME RECIPIENT COMMAND: alice's job on two cores, with mail at its start and end.
 submit_mailing() { lab exec qsub -terse -q "all.q@$1" -N "$2" -pe omp 2 -m be -M "$3" <<<"$4"; }
+
+records() { lab exec cat /var/lib/gridengine/default/common/accounting; }
+
+# core_seconds_by_user: a line "USER SECONDS" for each. qacct sums wall-clock time, whatever the slots.
+core_seconds_by_user() {
+    lab exec qacct -o -slots |
+        awk '$2 ~ /^[0-9]+$/ { sum[$1] += $2 * $3 } END { for (user in sum) print user, sum[user] }' | sort
+}

@@ -47,3 +47,15 @@ set_mailer() {
 submit_mailing() {
     lab exec sbatch --parsable -w "$1" -J "$2" -c 2 --mail-type=BEGIN,END,FAIL --mail-user="$3" --wrap "$4"
 }
+
+records() { lab exec -u root sacct -a -P -D -o ALL -S now-1days; }
+
+# core_seconds_by_user: a line "USER SECONDS" for each. sreport shows only hours that are over, so
+# slurmdbd is made to sum up this one, and sreport is told that it is later.
+core_seconds_by_user() {
+    local from to
+    from=$(date -u -d '-1 hour' +%FT%H:00) to=$(date -u -d '+1 hour' +%FT%H:00)
+    lab exec -u root TZ=UTC sacctmgr -i rollup "$from" "$to" >/dev/null 2>&1
+    lab exec -u root TZ=UTC faketime -f +2h sreport -nP -t seconds cluster UserUtilizationByAccount \
+        "start=$from" "end=$to" format=login,used | tr '|' ' ' | sort
+}

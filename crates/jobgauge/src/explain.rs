@@ -111,5 +111,8 @@ of what the processors and memory of its nodes drew. Jobs on one node share that
 Disks, network, fans and cooling are left out, so the bill is higher. Where energy is listed as not \
 checked, so are the processors, and any figure is that of the GPUs alone.
 
+Where nothing was measured and the site has configured its watts, the figure is estimated from the \
+job's CPU time, GPUs and memory, and says so. Cost and CO2e come from the site's factors.
+
 The processors' counters (RAPL) can mostly be read only by root, and so by the node agent.",
 };

@@ -40,6 +40,7 @@ mod site_options;
 mod submit;
 #[cfg(feature = "server")]
 mod token;
+mod usage;
 #[cfg(feature = "server")]
 mod user;
 
@@ -86,6 +87,8 @@ enum Command {
     Nodes(queue::View),
     /// Cancels jobs by id, array task or name
     Cancel(cancel::Args),
+    /// Service units and energy by user, project, node class or month, and what is left of grants
+    Usage(Box<usage::Args>),
     /// Samples this node and each job on it, and sends the samples to a server
     Agent(Box<agent::Args>),
     /// Adds past jobs to a server's data folder; repeating it is harmless
@@ -141,6 +144,7 @@ fn main() -> ExitCode {
         Command::Queue(args) => queue::main(*args),
         Command::Nodes(view) => queue::nodes(&view),
         Command::Cancel(args) => cancel::main(&args),
+        Command::Usage(args) => usage::main(&args),
         Command::Agent(args) => agent::main(*args),
         #[cfg(feature = "server")]
         Command::Import(args) => import::main(&args),

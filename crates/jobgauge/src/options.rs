@@ -78,7 +78,7 @@ pub enum Format {
     Seff,
 }
 
-/// The flags of `scale` and `compare`, whose results have no form in seff's lines.
+/// The flags of `scale`, `compare` and `usage`, whose results have no form in seff's lines.
 #[derive(Args)]
 pub struct Study {
     /// How to show the result

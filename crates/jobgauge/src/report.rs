@@ -119,8 +119,10 @@ pub fn main(Args { ids, from, job_output, shared, filters, server }: Args) -> Re
     let Gathered { runs, chosen, verdicts, skipped, .. } =
         find(&order, &server, shared.changes_verdicts(), &config, &host)?;
     let dialects = Dialects::new(&config, order.from.is_empty().then_some(&host));
-    let mut reports =
-        Reports::new(&runs, chosen, &config.policy).with_verdicts(&verdicts).in_dialects(dialects);
+    let mut reports = Reports::new(&runs, chosen, &config.policy)
+        .with_verdicts(&verdicts)
+        .in_dialects(dialects)
+        .with_energy(&config.accounting);
     reports.keep_rules(&filters.rule);
     if reports.jobs().len() == 0 {
         let is_recent = order.from.is_empty() && order.filter.since.is_none();

@@ -124,7 +124,8 @@ fn judge(
 ) -> Result<(), String> {
     runs.iter_mut().for_each(|run| jobgauge_analysis::settle(run, &config.policy));
     let reports = Reports::new(&runs, (0..runs.len()).collect(), &config.policy)
-        .in_dialects(Dialects::new(config, None));
+        .in_dialects(Dialects::new(config, None))
+        .with_energy(&config.accounting);
     match report {
         Some(file) => show(file, &reports, &[], &args.shared),
         None => show(io::stderr().lock(), &reports, &[], &args.shared),

@@ -15,7 +15,7 @@ const ALLOWED: &[(&str, &str)] = &[
     ("client", ""),
     ("ledger", ""),
     ("demo", ""),
-    ("render", "study"),
+    ("render", "study ledger"),
     ("notify", "analysis render"),
     ("calibrate", "probe"),
     ("scripts", "schedulers"),

@@ -73,11 +73,6 @@ impl Grant {
         })
     }
 
-    /// Whether it has any of the days from the first to the last.
-    pub fn overlaps(&self, (first, last): (Option<Date>, Option<Date>)) -> bool {
-        first.is_none_or(|first| first <= self.to) && last.is_none_or(|last| self.from <= last)
-    }
-
     pub(crate) fn is_for(&self, cluster: Option<&str>, ownership: Ownership) -> bool {
         let is_covered = match self.covers {
             Covers::Shared => ownership == Ownership::Shared,

@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::figures::add;
 use crate::period::{monday_of, months_around};
-use crate::{Accounting, Balance, Bill, Counted, Figure, Figures, Line, Ownership, Period, Rate};
+use crate::{
+    Accounting, Balance, Bill, Counted, Figure, Figures, Grant, Line, Ownership, Period, Rate,
+};
 
 /// An empty list lets everything through.
 #[derive(Clone, Debug, Default)]
@@ -147,6 +149,26 @@ impl<'a> Tally<'a> {
 }
 
 impl Question {
+    /// Each once. With none, by project, unless projects are named, and then by user.
+    pub fn by(mut self, wanted: &[By]) -> Self {
+        let usual = [if self.projects.is_empty() { By::Project } else { By::User }];
+        for by in if wanted.is_empty() { &usual } else { wanted } {
+            if !self.by.contains(by) {
+                self.by.push(*by);
+            }
+        }
+        self
+    }
+
+    /// Whether the grant is for any of its days and clusters.
+    pub fn takes_in(&self, grant: &Grant, zone: &TimeZone) -> bool {
+        let (first, last) = self.period.days(zone);
+        first.is_none_or(|first| first <= grant.to)
+            && last.is_none_or(|last| grant.from <= last)
+            && (self.clusters.is_empty()
+                || grant.cluster.iter().all(|own| self.clusters.contains(own)))
+    }
+
     /// Whatever its time.
     pub fn is_about(&self, job: &Job) -> bool {
         let has = |names: &[Text], own: Option<&str>| {
@@ -176,6 +198,12 @@ impl Bill {
 }
 
 impl Row {
+    /// Its keys as one: `ann/2026-03`. `None` if none of them is known.
+    pub fn key(&self) -> Option<String> {
+        let keys: Vec<_> = self.keys.iter().map(|key| key.as_deref().unwrap_or_default()).collect();
+        self.keys.iter().any(Option::is_some).then(|| keys.join("/"))
+    }
+
     pub fn units_on(&self, ownership: Ownership) -> Option<f64> {
         let (all, buy_in) = (self.figures[Figure::ServiceUnits]?, self.buy_in_units.unwrap_or(0.0));
         Some(if ownership == Ownership::BuyIn { buy_in } else { (all - buy_in).max(0.0) })

@@ -3,6 +3,7 @@
 mod queue;
 mod study;
 mod table;
+mod usage;
 
 use std::io::{self, Write};
 
@@ -13,6 +14,7 @@ use jobgauge_model::{Bytes, Report, Scheduler, Seconds};
 pub use self::queue::{write_nodes, write_queue};
 pub use self::study::{write_comparison, write_scalings};
 pub use self::table::Table;
+pub use self::usage::write_usage;
 use crate::text::harmless;
 
 const HEADER: &str = "key,id,cluster,scheduler,name,user,project,partition,\

@@ -4,6 +4,7 @@
 
 pub mod comparison;
 pub mod scaling;
+pub mod usage;
 
 use std::fmt::Write;
 
@@ -171,8 +172,8 @@ fn time_detail(job: &Job) -> Option<String> {
 }
 
 /// The figures that have no gauge: `("I/O", "1.2 GiB read, 30 MiB written")`.
-pub fn other_usage(job: &Job) -> Vec<(&'static str, String)> {
-    let used = &job.used;
+pub fn other_usage(Report { evidence, verdict }: &Report) -> Vec<(&'static str, String)> {
+    let (job, used) = (&evidence.job, &evidence.job.used);
     let cpu_time = [
         used.user_cpu.map(|time| format!("{time} user")),
         used.system_cpu.map(|time| format!("{time} system")),
@@ -191,13 +192,14 @@ pub fn other_usage(job: &Job) -> Vec<(&'static str, String)> {
         Some(BlindSpot::Launcher(name)) => format!("the work that {name} started elsewhere"),
         _ => String::new(),
     };
+    let priced = verdict.energy.as_deref().map(usage::priced_energy);
     let mut lines = vec![
         ("Remark", remark.unwrap_or_default().into()),
         ("Unseen", unseen),
         ("CPU time", joined(cpu_time)),
         ("I/O", joined(io)),
         ("Paging", joined(paging)),
-        ("Energy", joined([used.energy_joules.map(energy)])),
+        ("Energy", priced.or(used.energy_joules.map(energy)).unwrap_or_default()),
         ("Paused", joined([job.suspended.and_then(Seconds::nonzero).map(|t| t.to_string())])),
     ];
     lines.retain(|(_, text)| !text.is_empty());

@@ -12,6 +12,7 @@ mod merge;
 mod patient;
 mod reports;
 mod served;
+mod usage;
 
 pub use config::{Config, ConfigError, Described, FollowConfig, ServerConfig, draft};
 pub use dialects::Dialects;
@@ -24,3 +25,4 @@ pub use merge::{fill_gaps, fullness};
 pub use patient::Patient;
 pub use reports::Reports;
 pub use served::{Served, gather_served};
+pub use usage::{PeriodWords, ServedUsage, Usage, gather_usage};

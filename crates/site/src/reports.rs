@@ -1,6 +1,7 @@
 //! The verdicts on the chosen runs, with each fix in the words of its job's scheduler.
 
 use jobgauge_analysis::{Analysis, Policy};
+use jobgauge_ledger::Accounting;
 use jobgauge_model::{Edit, Evidence, Job, Overview, Report, Resources, Verdict};
 use jobgauge_schedulers::batch_system;
 
@@ -11,16 +12,28 @@ pub struct Reports<'a> {
     analysis: Analysis<'a>,
     chosen: Vec<usize>,
     dialects: Option<Dialects<'a>>,
+    accounting: Option<&'a Accounting>,
 }
 
 impl<'a> Reports<'a> {
     pub fn new(runs: &'a [Evidence], chosen: Vec<usize>, policy: &'a Policy) -> Self {
-        Self { runs, analysis: Analysis::new(runs, policy), chosen, dialects: None }
+        Self {
+            runs,
+            analysis: Analysis::new(runs, policy),
+            chosen,
+            dialects: None,
+            accounting: None,
+        }
     }
 
     /// Fixes are then also worded in the site's own parallel environment and node classes.
     pub fn in_dialects(self, dialects: Dialects<'a>) -> Self {
         Self { dialects: Some(dialects), ..self }
+    }
+
+    /// Adds each run's energy with its cost, unless a server has.
+    pub fn with_energy(self, accounting: &'a Accounting) -> Self {
+        Self { accounting: Some(accounting), ..self }
     }
 
     /// All of `runs`, each with the verdict that it was given before.
@@ -49,6 +62,9 @@ impl<'a> Reports<'a> {
         let mut report = self.analysis.report(self.chosen[position]);
         for fix in report.verdict.findings.iter_mut().map(|finding| &mut finding.fix) {
             fix.edits = self.spell(&report.evidence.job, &fix.request);
+        }
+        if let Some(accounting) = self.accounting.filter(|_| report.verdict.energy.is_none()) {
+            report.verdict.energy = accounting.energy(&report.evidence.job).map(Box::new);
         }
         report
     }

@@ -1,5 +1,6 @@
 //! `jobgauge demo`
 
+mod accounting;
 mod local;
 mod simulated;
 
@@ -98,6 +99,7 @@ fn address(listen: Option<&str>) -> Result<Option<String>, StartError> {
 fn start(folder: &Path, listen: Option<String>) -> Outcome<(Arc<Monitor>, Server)> {
     let mut config = Config::default();
     config.server.listen = listen;
+    accounting::add_to(&mut config)?;
     // The real jobs take seconds, so they are judged by their proportions.
     let mut settings = Settings::default();
     settings.rules.min_runtime = Some(Seconds::ZERO);

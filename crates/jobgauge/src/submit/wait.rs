@@ -52,8 +52,9 @@ pub fn until_verdict(
     };
     let gathered = gather(&order, config, &this_host(config), &Bar::new("Reading"));
     let Gathered { runs, chosen, .. } = gathered.map_err(|error| error.to_string())?;
-    let reports =
-        Reports::new(&runs, chosen, &config.policy).in_dialects(Dialects::new(config, None));
+    let reports = Reports::new(&runs, chosen, &config.policy)
+        .in_dialects(Dialects::new(config, None))
+        .with_energy(&config.accounting);
     match report {
         Some(file) => show_as(file, &reports, &[], args.format, args.ascii)?,
         None => show_as(io::stderr().lock(), &reports, &[], args.format, args.ascii)?,

@@ -20,6 +20,7 @@ mod jobs;
 mod killing;
 mod login;
 mod ranking;
+mod usage;
 mod verdicts;
 mod writing;
 

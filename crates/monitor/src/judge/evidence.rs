@@ -18,7 +18,7 @@ use crate::series::fuller;
 use crate::{Monitor, Result, timelines};
 
 impl Monitor {
-    /// Loads a run's timelines, with its radar and roofline. Returns its nodes' last snapshots.
+    /// Loads a run's timelines, with its radar, roofline and energy. Returns its nodes' last snapshots.
     pub fn add_series(&self, run: &mut Run, now: Timestamp) -> Result<Vec<JobSnapshot>> {
         let series = self.job_series(run, &Selection::default(), now)?;
         if is_followed_now(run) {
@@ -30,7 +30,13 @@ impl Monitor {
             attach(&mut run.evidence, &series);
         }
         add_plots(&run.evidence, &self.config.policy, &mut run.verdict);
+        self.add_energy(run);
         Ok(series.snapshots)
+    }
+
+    /// For showing it. The stored verdict has none, since the site's factors may change.
+    pub fn add_energy(&self, run: &mut Run) {
+        run.verdict.energy = self.config.accounting.energy(&run.evidence.job).map(Box::new);
     }
 
     /// Loads where a run's threads ran, and as little else as can be.

@@ -2,6 +2,7 @@
 //! [`STYLESHEET`], has no element ids, and knows nothing of the page around it.
 
 pub(crate) mod axis;
+mod burn_down;
 mod columns;
 mod cut;
 mod heat_map;
@@ -17,6 +18,7 @@ mod time_axis;
 mod timeline;
 mod trace;
 
+pub use burn_down::BurnDown;
 pub use columns::{Column, ColumnChart, Layer};
 pub use heat_map::HeatMap;
 pub use histogram::{Bin, Histogram};

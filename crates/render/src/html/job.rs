@@ -3,7 +3,7 @@
 use askama::Template;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use jobgauge_model::{Finding, Job, NodeSpec, Report, Resources, Seconds, State, Timeline, count};
+use jobgauge_model::{Finding, Job, Report, Resources, Seconds, State, Timeline, count};
 
 use super::NodeLink;
 use super::charted_job::{ChartedJob, span};
@@ -75,7 +75,7 @@ impl<'a> JobView<'a> {
             tone: state_tone(job.state),
             byline: byline.collect::<Vec<_>>().join(" · "),
             verdict: VerdictView::new(report, charts.is_some(), &prefix, served),
-            record: record(job, evidence.node.as_deref(), &zone),
+            record: record(report, &zone),
             charts,
             lacks_charts: !with_charts && !evidence.timelines.is_empty(),
             hardware: with_charts.then(|| Hardware::new(report, span(evidence))).flatten(),
@@ -120,7 +120,8 @@ fn charts(series: &ChartedJob, served: Option<&Served>) -> Option<Charts> {
 }
 
 /// What is known of the job beyond its gauges.
-fn record(job: &Job, node: Option<&NodeSpec>, zone: &TimeZone) -> Vec<(&'static str, String)> {
+fn record(report: &Report, zone: &TimeZone) -> Vec<(&'static str, String)> {
+    let (job, node) = (&report.evidence.job, report.evidence.node.as_deref());
     let time =
         |at: Timestamp| at.to_zoned_datetime(zone.clone()).strftime("%F %H:%M %Z").to_string();
     let text = |text: &Option<_>| text.as_ref().map(ToString::to_string);
@@ -149,7 +150,7 @@ fn record(job: &Job, node: Option<&NodeSpec>, zone: &TimeZone) -> Vec<(&'static 
         ("Processor", node.and_then(|node| text(&node.processor))),
     ];
     let known = entries.into_iter().filter_map(|(label, value)| Some((label, value?)));
-    let mut usage = wording::other_usage(job);
+    let mut usage = wording::other_usage(report);
     // Why it waits has a place of its own.
     usage.retain(|_| job.state != State::Pending);
     known.chain(usage).collect()

@@ -14,6 +14,7 @@ mod placement;
 mod programs;
 mod scaling;
 mod statistics;
+mod usage;
 mod verdict;
 mod waiting;
 
@@ -32,6 +33,7 @@ pub use many::MOST_CHARTED;
 use many::ManyView;
 use scaling::ScalingsView;
 pub use scaling::write as write_scalings;
+pub use usage::{UsageView, write as write_usage};
 pub use verdict::{FixView, Tone, state_tone};
 
 const MOST_SKIPPED: usize = 200;
@@ -70,6 +72,8 @@ enum Body<'a> {
     Many(Box<ManyView<'a>>),
     Scalings(ScalingsView<'a>),
     Comparison(ComparisonView<'a>),
+    /// With its byline.
+    Usage(UsageView<'a>, String),
 }
 
 /// The first entries of a list. Whatever is left out is said to be.

@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::diagnosis::{Diagnosis, Place};
 use super::placement::Placement;
+use super::usage::Energy;
 use super::{Number, Time, bytes, seconds, unless_empty};
 
 /// One run. Steps are folded in; array tasks and requeued runs are jobs of their own.
@@ -40,6 +41,8 @@ pub(super) struct Job<'a> {
     used: Used,
     efficiency: Efficiency,
     waste: Waste,
+    /// Null if it was not measured and cannot be estimated.
+    energy: Option<Energy<'a>>,
     diagnosis: Option<Diagnosis<'a>>,
     /// The gravest first.
     findings: Vec<Finding<'a>>,
@@ -89,6 +92,7 @@ impl<'a> From<&'a Report<'_>> for Job<'a> {
             },
             efficiency: share.into(),
             waste: verdict.waste.into(),
+            energy: verdict.energy.as_deref().map(Energy::from),
             diagnosis: verdict.diagnosis.as_deref().map(Diagnosis::from),
             findings: verdict.findings.iter().map(Finding::from).collect(),
             not_checked: verdict.not_checked.iter().map(not_checked).collect(),

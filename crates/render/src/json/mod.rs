@@ -8,6 +8,7 @@ mod placement;
 mod queue;
 mod scaling;
 mod summary;
+mod usage;
 
 use std::cell::RefCell;
 use std::io::{self, Write};
@@ -23,6 +24,7 @@ use self::job::Job;
 pub use self::queue::{write_nodes, write_queue};
 pub use self::scaling::write as write_scalings;
 use self::summary::Summary;
+pub use self::usage::{Balances, Usage, write as write_usage};
 
 const SCHEMA: u32 = 1;
 

@@ -10,6 +10,7 @@ mod plot;
 mod queue;
 mod scaling;
 mod table;
+mod usage;
 
 use std::borrow::Cow;
 
@@ -20,6 +21,7 @@ pub use nodes::write as write_nodes;
 pub use one::write as write_one;
 pub use queue::write as write_queue;
 pub use scaling::write as write_scalings;
+pub use usage::write as write_usage;
 
 /// What the terminal can show.
 #[derive(Clone, Copy, Debug)]

@@ -44,7 +44,7 @@ pub fn write(out: &mut dyn Write, report: &Report, terminal: Terminal) -> io::Re
 }
 
 fn write_usage(page: &mut Page, report: &Report) -> io::Result<()> {
-    let (gauges, others) = (wording::gauges(report), wording::other_usage(&report.evidence.job));
+    let (gauges, others) = (wording::gauges(report), wording::other_usage(report));
     let labels = gauges.iter().map(|gauge| gauge.label).chain(others.iter().map(|other| other.0));
     let Some(label_width) = labels.map(str::len).max() else { return Ok(()) };
     let detail_width = gauges.iter().map(|gauge| gauge.detail.width()).max().unwrap_or(0);

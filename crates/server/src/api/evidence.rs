@@ -37,6 +37,7 @@ pub async fn evidence(
             }
         }
         for run in &mut runs {
+            monitor.add_energy(run);
             let job = &mut run.evidence.job;
             if !principal.is_owner_or_staff(job) {
                 job.files = None;

@@ -186,6 +186,7 @@ fn answer(
     let (evidence, verdicts, tags): (Vec<_>, Vec<_>, Vec<_>) =
         runs.into_iter().map(|run| (run.evidence, run.verdict, run.tags)).collect();
     let reports = Reports::stored(&evidence, &verdicts, &monitor.config.policy)
-        .in_dialects(Dialects::new(&monitor.config, None));
+        .in_dialects(Dialects::new(&monitor.config, None))
+        .with_energy(&monitor.config.accounting);
     respond(TaggedJobs::new(&Vec::from_iter(reports.iter()), &tags, &reports.overview()))
 }

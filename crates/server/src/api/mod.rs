@@ -10,6 +10,7 @@ mod openapi;
 mod ranking;
 mod series;
 mod updates;
+mod usage;
 mod write;
 
 use utoipa_axum::router::OpenApiRouter;
@@ -36,6 +37,8 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(updates::cluster))
         .routes(routes!(updates::clusters))
         .routes(routes!(updates::update))
+        .routes(routes!(usage::balances))
+        .routes(routes!(usage::usage))
         .routes(routes!(write::deliveries))
         .routes(routes!(write::lines))
         // A redirect would turn a collector's POST into a GET.

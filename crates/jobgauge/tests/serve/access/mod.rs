@@ -182,6 +182,7 @@ fn nothing_that_one_user_sees_changes_when_anothers_jobs_arrive() {
         "/projects/chem",
         "/projects/chem?csv=users",
         "/analysis?csv=scatter",
+        "/api/v1/usage?by=user,project,partition&project=chem",
     ];
     let paths: Vec<_> = lists.chain(others.map(String::from)).collect();
     let look = |path: &String| {

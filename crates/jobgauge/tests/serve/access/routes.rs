@@ -56,6 +56,8 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("GET", "/api/v1/evidence", READERS),
     ("GET", "/api/v1/compare", READERS),
     ("GET", "/api/v1/ranking", STAFF),
+    ("GET", "/api/v1/usage", READERS),
+    ("GET", "/api/v1/balances", READERS),
     ("GET", "/api/v1/jobs/{cluster}/{id}", JOB_READERS),
     ("GET", "/api/v1/jobs/{cluster}/{id}/series", JOB_READERS),
     ("GET", "/api/v1/jobs/{cluster}/{id}/script", OWNER_AND_STAFF),

@@ -4,6 +4,7 @@ mod bill;
 mod books;
 mod grants;
 mod sums;
+mod visible;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;

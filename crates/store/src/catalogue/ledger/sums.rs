@@ -59,15 +59,15 @@ impl Catalogue {
         })
     }
 
-    /// Those that the user's jobs have ever been charged to.
-    pub fn projects_charged_by(&self, user: &str) -> Result<Vec<Text>> {
-        self.database.read(|sql| {
-            sql.values(
-                "SELECT project FROM owners o WHERE user_name = ?1 AND project IS NOT NULL
-                   AND EXISTS (SELECT 1 FROM ledger r WHERE r.owner = o.id) ORDER BY project",
-                &[&user],
-            )
-        })
+    /// Those that the user's jobs in sight have ever been charged to.
+    pub(super) fn projects_charged_by(&self, sight: &Sight, user: &str) -> Result<Vec<Text>> {
+        let mut arguments = Arguments::default();
+        let (user, in_sight) = (arguments.add(user), arguments.in_sight(sight));
+        let query = format!(
+            "SELECT project FROM owners whose WHERE user_name = {user} AND project IS NOT NULL
+               AND EXISTS (SELECT 1 FROM ledger r WHERE r.owner = whose.id AND {in_sight})"
+        );
+        self.database.read(|sql| sql.values(&query, &arguments.params()))
     }
 
     /// They name only what the question tells apart.

@@ -90,7 +90,6 @@ fn a_running_job_is_drawn_from_its_projects_grant_so_far() {
     later.evidence.job.elapsed = Some(Seconds(7200.0));
     add(&catalogue, [later]);
     assert_eq!(balance(), Some((2.0, Some(0.8))));
-    assert_eq!(catalogue.projects_charged_by("ann").unwrap(), ["chem"]);
     assert_eq!(catalogue.balances(Some(&texts(&["bio"])), at(DAY)).unwrap(), []);
     assert_eq!((catalogue.remove_grant(id).unwrap(), balance()), (Some(grant), None));
 }
