@@ -154,6 +154,27 @@ fn members_see_their_projects_balances_but_only_their_own_usage() {
 }
 
 #[test]
+fn the_pages_of_a_project_and_of_a_user_have_the_balance_and_the_units_in_sight() {
+    let mut site = configured();
+    site.import(RECORDS);
+    site.add_user("new", "user", &["--project", "chem"]);
+    site.start(&[]);
+    let section = |visitor: &crate::Visitor, page: &str| {
+        let page = visitor.get(&format!("{page}?from=2025-04-01&to=2025-04-30")).expect(200).text;
+        page.split_once("id=\"accounting\"").unwrap().1.to_owned()
+    };
+    let lead = site.bearer(&site.token("lea", "lead", &["--project", "chem"]));
+    for text in
+        [section(&lead, "/projects/chem"), section(&site.visitor("bob", "user"), "/users/bob")]
+    {
+        assert!(text.contains("94 of 100 service units left") && text.contains("<td>bought</td>"));
+        assert!(!text.contains("overdrawn") && !text.contains("Grant for bio"));
+    }
+    let newcomers = section(&site.log_in("new"), "/projects/chem");
+    assert!(newcomers.contains("94 of 100 service units left") && !newcomers.contains("bob"));
+}
+
+#[test]
 fn the_past_survives_an_edited_rate_a_new_verdict_and_the_jobs_expiry() {
     let mut site = configured();
     site.import(RECORDS);

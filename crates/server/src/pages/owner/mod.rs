@@ -1,5 +1,6 @@
 //! The page of a user or of a project: what its jobs used and wasted, and what to change.
 
+mod accounting;
 mod history;
 mod savings;
 
@@ -22,6 +23,7 @@ use crate::period::Period;
 use crate::query::Terms;
 use crate::ranking::by_cause;
 use crate::{App, Failure, Visitor};
+use accounting::AccountingSection;
 use history::{History, USAGE_COLUMNS, usage_numbers};
 use savings::Saving;
 
@@ -78,6 +80,7 @@ struct OwnerPage<'a> {
     savings: Vec<Saving>,
     panels: Vec<Panel>,
     parts: Vec<PartView>,
+    accounting: AccountingSection,
     notes: Option<Notes>,
 }
 
@@ -178,6 +181,7 @@ fn page(
         controls: Controls::new(here, shell, Some(*period), Vec::new()),
         tiles: history.tiles(&causes),
         parts: parts.map(|part| PartView::new(owner.other(), part, links, here)).collect(),
+        accounting: AccountingSection::read(monitor, principal, subject, links)?,
         notes: Notes::read(monitor, principal, shell, &topic, action)?,
         savings,
         panels,
@@ -208,7 +212,13 @@ impl Subject {
             Owner::User => Slice { user: Some(name.clone()), ..Slice::default() },
             Owner::Project => Slice { project: Some(name.clone()), ..Slice::default() },
         };
-        if !owner.is_wholly_seen(&name, &sight) && !catalogue.has_seen(&sight, &slice)? {
+        // A member who has run nothing yet may still see the balance.
+        let is_member =
+            owner == Owner::Project && catalogue.projects_of(principal)?.contains(&name);
+        if !is_member
+            && !owner.is_wholly_seen(&name, &sight)
+            && !catalogue.has_seen(&sight, &slice)?
+        {
             return Err(Failure::not_found(format!("there is no such {}", owner.noun())));
         }
         slice.cluster = terms.get("cluster").map(Text::from);
