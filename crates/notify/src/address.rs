@@ -106,7 +106,13 @@ fn entries(path: &Path, text: &str) -> Result<BTreeMap<String, Address>, SetupEr
         let words = line.split('#').next().unwrap_or_default();
         let words = words.split(|c: char| c.is_whitespace() || ",;:\"".contains(c));
         let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
-        let fault = || SetupError::new(path, Some(number), "expected a user's name and an address");
+        let fault = || {
+            SetupError::new(
+                path,
+                Some(number),
+                "expected a user's name and an address, and no more",
+            )
+        };
         let entry = |user: &str, address| Some((user.to_owned(), parse(address)?));
         match words[..] {
             [] => {}

@@ -24,16 +24,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String, SetupError> {
     if read.map_err(|error| SetupError::new(path, None, error))? as u64 > MOST_BYTES {
         return Err(SetupError::new(path, None, "it is over 16 MiB"));
     }
-    // Spreadsheets and Notepad also save as UTF-16, and then say so in the first two bytes.
-    let wide = |units: &[u8], join: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(join).collect::<Vec<_>>())
-    };
-    let text = match &bytes[..] {
-        [0xff, 0xfe, units @ ..] => wide(units, u16::from_le_bytes),
-        [0xfe, 0xff, units @ ..] => wide(units, u16::from_be_bytes),
-        bytes => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// The first line of the file or, without one, the variable.

@@ -49,11 +49,15 @@ impl Templates {
                 let cause = "no template has this name; `jobgauge notify templates` lists them";
                 return Err(SetupError::new(&path, None, cause));
             }
-            let source = read_text(&path)?;
-            templates.0.add_template_owned(name.clone(), source.clone()).map_err(placed)?;
-            if let Some(unknown) = templates.unknown_variable(&name) {
+            templates.0.add_template_owned(name, read_text(&path)?).map_err(placed)?;
+        }
+        for (name, template) in templates.0.templates() {
+            // This also covers the branches that no sample takes.
+            let used = template.undeclared_variables(false).into_iter();
+            if let Some(unknown) = used.filter(|name| !templates.is_variable(name)).min() {
+                let line = line_of(&unknown, template.source());
                 let cause = format_args!("there is no variable `{unknown}`");
-                return Err(SetupError::new(&path, line_of(&unknown, &source), cause));
+                return Err(SetupError::new(&folder.join(name), line, cause));
             }
         }
         for letter in Kind::ALL.into_iter().flat_map(sample::letters) {
@@ -107,16 +111,14 @@ impl Templates {
         })
     }
 
-    /// Also in the branches that no sample takes.
-    fn unknown_variable(&self, template: &str) -> Option<String> {
-        let fields = serde_json::to_value(Letter::default()).ok()?;
-        let is_known = |name: &str| {
-            fields.get(name).is_some()
-                || matches!(name, "super" | "self" | "loop" | "caller")
-                || self.0.globals().any(|(global, _)| global == name)
+    fn is_variable(&self, name: &str) -> bool {
+        let is_set_in = |source: &str| {
+            source.split("set ").skip(1).any(|rest| rest.split([' ', '=']).next() == Some(name))
         };
-        let used = self.0.get_template(template).ok()?.undeclared_variables(false);
-        used.into_iter().filter(|name| !is_known(name)).min()
+        serde_json::to_value(Letter::default()).is_ok_and(|fields| fields.get(name).is_some())
+            || matches!(name, "super" | "self" | "loop" | "caller")
+            || self.0.globals().any(|(global, _)| global == name)
+            || self.0.templates().any(|(_, template)| is_set_in(template.source()))
     }
 }
 
@@ -182,6 +184,13 @@ mod tests {
     #[test]
     fn the_built_in_ones_pass_as_a_sites_own() {
         assert_eq!(load(BUILT_IN).err(), None);
+    }
+
+    #[test]
+    fn a_template_may_set_a_variable_for_one_that_it_includes() {
+        let outer = ("end-of-job.txt", "{% set mark = '>' %}{% include 'items.txt' %}");
+        let inner = ("items.txt", "{% if kind == 'end-of-job' %}{{ mark }}{% endif %}");
+        assert_eq!(load(&[outer, inner]).err(), None);
     }
 
     #[test]

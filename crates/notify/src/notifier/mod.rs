@@ -57,7 +57,9 @@ impl Notifier {
         let reports: Vec<_> = reports.iter().filter(|report| config.concerns(report)).collect();
         let reached: Vec<_> = config.policies().filter(|p| p.is_reached(&reports)).collect();
         let quiet_for = last_digest.map(|last| Seconds::between(last, now).unwrap_or_default());
-        let is_due = |policy: &&Policy| quiet_for.is_none_or(|t| t >= config.cool_down(policy));
+        // A weekly cron job may start a second, or a change of the clocks, early.
+        let is_due =
+            |policy: &&Policy| quiet_for.is_none_or(|t| t >= config.cool_down(policy) * 0.99);
         if !reached.iter().any(is_due) {
             return None;
         }

@@ -17,6 +17,8 @@ fn a_cool_down_holds_and_a_policy_may_have_its_own() {
     let runs = [run("1")];
     assert!(digest("[[policy]]", &runs, Some(day(24))).is_none());
     assert!(digest("[[policy]]", &runs, Some(day(23))).is_some());
+    let nearly_a_week_ago = day(23) + jiff::SignedDuration::from_mins(61);
+    assert!(digest("[[policy]]", &runs, Some(nearly_a_week_ago)).is_some());
     assert!(digest("[[policy]]", &runs, Some(day(31))).is_none(), "the clock was set back");
     assert!(digest("exempt_users = ['alice']\n[[policy]]", &runs, None).is_none());
     let two = "[[policy]]\nname = 'slow'\n[[policy]]\nname = 'quick'\ncool_down = '1d'";

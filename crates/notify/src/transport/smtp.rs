@@ -19,9 +19,18 @@ const PASSWORD: &str = "JOBGAUGE_SMTP_PASSWORD";
 pub struct Relay {
     host: String,
     port: u16,
-    tls: Option<(Tls, TlsParameters)>,
+    tls: Tls,
+    trust: Option<Trust>,
     login: Option<Credentials>,
     timeout: Duration,
+}
+
+struct Trust {
+    usual: TlsParameters,
+    /// Checks the name and the handshake, but not who signed. Only for comparing with `listed`.
+    unchecked: TlsParameters,
+    /// The certificates of `ca_file`, as DER.
+    listed: Vec<Vec<u8>>,
 }
 
 impl Relay {
@@ -36,11 +45,11 @@ impl Relay {
             let password = setup::secret(config.password_file.as_deref(), PASSWORD)?;
             Ok(Credentials::new(user.clone(), password.ok_or_else(missing)?))
         };
-        let tls = (config.tls != Tls::None).then(|| trust(config)).transpose()?;
         Ok(Self {
             host: config.host.clone(),
             port,
-            tls: tls.map(|trust| (config.tls, trust)),
+            tls: config.tls,
+            trust: (config.tls != Tls::None).then(|| trust(config)).transpose()?,
             login: config.user.as_ref().map(login).transpose()?,
             timeout,
         })
@@ -66,20 +75,35 @@ impl Relay {
     }
 
     fn connect(&self) -> Result<SmtpConnection, SendError> {
-        let connect = || {
-            let (server, us) = ((self.host.as_str(), self.port), ClientId::default());
-            let tls = |mode| self.tls.as_ref().filter(|tls| tls.0 == mode).map(|tls| &tls.1);
-            let mut connection =
-                SmtpConnection::connect(server, Some(self.timeout), &us, tls(Tls::Implicit), None)?;
-            if let Some(tls) = tls(Tls::StartTls) {
-                connection.starttls(tls, &us)?;
+        let down = |error: Error| self.fail(Retry::ChannelDown, &error);
+        let trust = self.trust.as_ref();
+        let mut connection = match (self.greet(trust.map(|trust| &trust.usual)), trust) {
+            // `openssl req -x509` marks a certificate as an authority's, which rustls takes from no
+            // server. That very one in `ca_file` is proof enough.
+            (Err(error), Some(trust)) if error.to_string().contains("CaUsedAsEndEntity") => {
+                let connection = self.greet(Some(&trust.unchecked)).map_err(down)?;
+                if !connection.peer_certificate().is_ok_and(|own| trust.listed.contains(&own)) {
+                    return Err(down(error));
+                }
+                connection
             }
-            if let Some(login) = &self.login {
-                connection.auth(&[Mechanism::Plain, Mechanism::Login], login)?;
-            }
-            Ok(connection)
+            (connection, _) => connection.map_err(down)?,
         };
-        connect().map_err(|error: Error| self.fail(Retry::ChannelDown, &error))
+        if let Some(login) = &self.login {
+            connection.auth(&[Mechanism::Plain, Mechanism::Login], login).map_err(down)?;
+        }
+        Ok(connection)
+    }
+
+    fn greet(&self, tls: Option<&TlsParameters>) -> Result<SmtpConnection, Error> {
+        let (server, us) = ((self.host.as_str(), self.port), ClientId::default());
+        let at_once = tls.filter(|_| self.tls == Tls::Implicit);
+        let mut connection =
+            SmtpConnection::connect(server, Some(self.timeout), &us, at_once, None)?;
+        if let Some(tls) = tls.filter(|_| self.tls == Tls::StartTls) {
+            connection.starttls(tls, &us)?;
+        }
+        Ok(connection)
     }
 
     fn fail(&self, retry: Retry, error: &Error) -> SendError {
@@ -88,20 +112,23 @@ impl Relay {
     }
 }
 
-fn trust(config: &Smtp) -> Result<TlsParameters, SetupError> {
+fn trust(config: &Smtp) -> Result<Trust, SetupError> {
     let unusable = |error: Error| match &config.ca_file {
         Some(path) => SetupError::new(path, None, error),
         None => SetupError(format!("notify.smtp: {error}")),
     };
-    let mut tls = TlsParameters::builder(config.host.clone());
+    let (mut tls, mut listed) = (TlsParameters::builder(config.host.clone()), Vec::new());
     if let Some(path) = &config.ca_file {
         tls = tls.certificate_store(CertificateStore::None);
         for root in setup::certificates(path)? {
+            listed.push(root.der().to_vec());
             let root = Certificate::from_der(root.der().to_vec()).map_err(unusable)?;
             tls = tls.add_root_certificate(root);
         }
     }
-    tls.build_rustls().map_err(unusable)
+    let unchecked =
+        tls.clone().dangerous_accept_invalid_certs(true).build_rustls().map_err(unusable)?;
+    Ok(Trust { usual: tls.build_rustls().map_err(unusable)?, unchecked, listed })
 }
 
 fn retry(error: &Error) -> Retry {
