@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jobgauge_analysis::{Policy, Rule};
+use jobgauge_analysis::{Policy, Rule, weight};
 use jobgauge_model::{Text, Waste};
 use jobgauge_monitor::Monitor;
 use jobgauge_store::{
@@ -23,7 +23,7 @@ pub struct Ranking {
     pub cause: Option<Text>,
     pub period: Period,
     pub slice: Slice,
-    /// The most wasteful first. Those that wasted none of the measure are left out.
+    /// All with a finding that counts, the most wasteful first.
     pub rows: Vec<Row>,
     /// How many of the rows to show, if that was said.
     pub limit: Option<usize>,
@@ -114,13 +114,15 @@ impl Ranking {
     }
 
     fn rank(&mut self, mut rows: Vec<Row>) {
-        let larger = |a: &Waste, b: &Waste| self.by.size(b).total_cmp(&self.by.size(a));
+        let larger = |a: &Waste, b: &Waste| {
+            self.by.size(b).total_cmp(&self.by.size(a)).then(weight(*b).total_cmp(&weight(*a)))
+        };
         for row in &mut rows {
             row.causes.retain(|cause| self.counts(cause));
             row.causes.sort_by(|a, b| larger(&a.waste, &b.waste));
             (row.jobs, row.waste) = self.sum(&row.causes);
         }
-        rows.retain(|row| self.by.size(&row.waste) > 0.0);
+        rows.retain(|row| !row.causes.is_empty());
         rows.sort_by(|a, b| larger(&a.waste, &b.waste));
         self.rows = rows;
     }

@@ -59,7 +59,7 @@ fn users_and_projects_are_ranked_over_any_days_and_each_row_leads_to_just_its_jo
     assert_eq!(ranked(&staff, "from=2026-03-01&to=2026-03-01"), "ann 150");
     assert_eq!(ranked(&staff, "cause=idle-cores&limit=5"), "ann 300, bob 70");
     assert_eq!(ranked(&staff, "cause=time-limit"), "bob 10");
-    assert_eq!(ranked(&staff, "by=gpu_hours"), "");
+    assert_eq!(ranked(&staff, "cause=idle-gpu"), "");
 
     let link = |query: &str| {
         let ranking = staff.get(&format!("/api/v1/ranking?{query}")).json();
@@ -80,6 +80,22 @@ fn users_and_projects_are_ranked_over_any_days_and_each_row_leads_to_just_its_jo
         let cause = staff.get(&format!("/api/v1/ranking?{query}")).error(400);
         assert!(cause.contains(query.split('=').next().unwrap()), "{cause}");
     }
+}
+
+#[test]
+fn each_measure_has_its_own_order() {
+    let mut site = Site::new();
+    let header = "JobID|User|State|Start|End|Elapsed|AllocCPUS|NNodes|TotalCPU|ReqMem|MaxRSS\n";
+    let span = format!("COMPLETED|{}|{NOON}|10:00:00", NOON - 36_000);
+    let ann = format!("1|ann|{span}|16|1|10:00:00|2G|\n1.batch||{span}|16|1|10:00:00||1500M\n");
+    let bob = format!("2|bob|{span}|1|1|10:00:00|100G|\n2.batch||{span}|1|1|10:00:00||1G\n");
+    site.import(&[header, &ann, &bob].concat());
+    site.start(&[]);
+    let staff = site.visitor("sue", "support");
+    let rows = |by: &str| staff.get(&format!("/api/v1/ranking?by={by}")).json()["rows"].clone();
+    let [cores, memory] = ["core_hours", "gib_hours"].map(rows);
+    assert_eq!([&cores[0]["key"], &cores[1]["key"], &memory[0]["key"]], ["ann", "bob", "bob"]);
+    assert_eq!(memory[0]["waste"]["gib_hours"], 990.0);
 }
 
 #[test]
@@ -168,6 +184,16 @@ fn the_analysis_takes_the_lists_filters() {
     for query in ["x=colour", "csv=colour", "state=colour"] {
         assert!(staff.get(&format!("/analysis?{query}")).expect(400).text.contains("colour"));
     }
+}
+
+#[test]
+fn the_analysis_says_when_it_shows_a_sample() {
+    let (site, staff) = with_waste();
+    let many = (10..5010).map(|id| record(id, "wrap|cy|bio", 2, 1, 1, "COMPLETED|0:0"));
+    site.import(&[HEADER.to_owned(), many.collect()].concat());
+    let page = staff.get("/analysis").expect(200).text;
+    assert!(page.contains("5,005 jobs") && page.contains("the 5,000 newest"));
+    assert_eq!(staff.get("/analysis?csv=cpus").text, "from,to,jobs\n1,2,5000\n");
 }
 
 #[test]

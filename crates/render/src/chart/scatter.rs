@@ -13,6 +13,8 @@ const CELLS: (f64, f64) = (120.0, 50.0);
 /// Where the largest value is this many times the smallest, the scale is logarithmic.
 const WIDE: f64 = 100.0;
 const MOST_TICKS: usize = 7;
+/// One oversubscribed job would otherwise flatten all the others.
+const HIGHEST_SHARE: f64 = 1.1;
 
 #[derive(Template)]
 #[template(path = "chart/scatter.html")]
@@ -65,6 +67,8 @@ impl Side {
         place: fn(Scale, f64) -> f64,
     ) -> Self {
         let highest = values.clone().fold(0.0, f64::max);
+        let is_cut = unit == Unit::Fraction && highest > HIGHEST_SHARE;
+        let highest = if is_cut { HIGHEST_SHARE } else { highest };
         let lowest = values.filter(|value| *value > 0.0).fold(highest, f64::min);
         let is_wide = unit == Unit::Seconds || (unit != Unit::Fraction && highest > lowest * WIDE);
         let rungs = rungs(lowest, highest, unit, false);
@@ -79,7 +83,11 @@ impl Side {
                 (scale, scale.multiples_of(step).collect::<Vec<_>>(), false)
             }
         };
-        let title = format!("{title}{}", if is_logarithmic { " (logarithmic)" } else { "" });
+        let title = match (is_logarithmic, is_cut) {
+            (true, _) => format!("{title} (logarithmic)"),
+            (_, true) => format!("{title} (far over 100 % is on the edge)"),
+            _ => title.into(),
+        };
         let side = Self { title, scale, is_logarithmic, ticks: Vec::new() };
         let tick =
             |value| Tick { at: place(scale, side.scaled(value)), label: axis::label(value, unit) };

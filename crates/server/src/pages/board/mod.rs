@@ -5,6 +5,7 @@ pub mod causes;
 use askama::Template;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use jiff::Timestamp;
 use jobgauge_model::decimal;
 use jobgauge_render::chart::Column;
 use jobgauge_render::csv::Table;
@@ -12,7 +13,7 @@ use jobgauge_store::{Catalogue, Sight, Slice};
 
 use super::Shell;
 use crate::Failure;
-use crate::period::{Period, midnight};
+use crate::period::{Period, day_of, midnight};
 use crate::query::{Terms, none_of};
 
 const PRESETS: [(&str, &str); 6] = [
@@ -108,7 +109,7 @@ impl Controls {
         let terms = here.terms.keeping(|name, _| !matches!(name, "days" | "from" | "to"));
         let (mut presets, mut dates) = (Vec::new(), Vec::new());
         if let Some(period) = period {
-            let today = crate::period::day_of(jiff::Timestamp::now());
+            let today = day_of(Timestamp::now());
             let days = (period.last == today).then(|| period.days().to_string());
             let current = here.terms.get("days").filter(|days| *days == "all").or(days.as_deref());
             presets.extend(PRESETS.map(|(label, days)| Choice {

@@ -3,6 +3,7 @@
 use jobgauge_model::{Seconds, Unit, count, decimal, percent};
 use jobgauge_render::chart::{ColumnChart, Layer};
 use jobgauge_render::csv::Table;
+use jobgauge_render::wording::quantity;
 use jobgauge_store::{Catalogue, CauseWaste, DayUsage};
 
 use super::Subject;
@@ -155,7 +156,7 @@ impl History {
                 (None, _) => "No job ended".into(),
                 (_, None) => "Not known".into(),
                 (_, Some(value)) => {
-                    format!("{title}: {}", jobgauge_render::wording::quantity(value, unit))
+                    format!("{title}: {}", quantity(value, unit))
                 }
             };
             column(self.period, *step, &words, Vec::from_iter(value))

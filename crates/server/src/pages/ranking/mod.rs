@@ -9,7 +9,7 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use jobgauge_model::{count, decimal};
 use jobgauge_monitor::Monitor;
-use jobgauge_store::{CauseWaste, Principal};
+use jobgauge_store::{CauseWaste, NO_FINDING, Principal};
 
 use super::board::causes::{Causes, table_over_time};
 use super::board::{self, Choice, Controls, Here, Menu, Panel, Tile, download, no_such_table};
@@ -122,7 +122,7 @@ fn tabs(ranking: &Ranking, here: &Here) -> Vec<Choice> {
 
 fn cause_menu(ranking: &Ranking, causes: &Causes, here: &Here) -> Menu {
     let found = causes.sums().iter().map(|sum| sum.cause.as_str());
-    let mut ids: Vec<_> = found.filter(|id| *id != jobgauge_store::NO_FINDING).collect();
+    let mut ids: Vec<_> = found.filter(|id| *id != NO_FINDING).collect();
     ids.extend(ranking.cause.as_deref().filter(|chosen| !ids.contains(chosen)));
     let options = ids.into_iter().map(|id| (id, causes.title(id)));
     Menu::new(&here.terms, "cause", "Cause", "All causes", options)
@@ -192,7 +192,7 @@ impl RankingPage<'_> {
     }
 
     fn share_of(&self) -> &'static str {
-        if self.ranking.by == Measure::Gpus { "GPUs" } else { "cores" }
+        if self.ranking.by == Measure::Gpus { "GPUs" } else { "Cores" }
     }
 
     fn headings(&self) -> Vec<Choice> {

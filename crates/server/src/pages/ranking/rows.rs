@@ -3,6 +3,7 @@
 use jobgauge_model::{count, percent, text};
 use jobgauge_monitor::Monitor;
 use jobgauge_render::csv::Table;
+use jobgauge_render::wording;
 use jobgauge_store::{CauseWaste, Note, NoteOn};
 
 use crate::Failure;
@@ -33,8 +34,8 @@ pub struct RowView {
 pub struct Part {
     pub title: String,
     pub tone: &'static str,
-    /// In percent of the longest bar.
-    pub length: String,
+    /// In percent of the longest bar. `None` if it cost none of the measure.
+    pub length: Option<String>,
     pub figure: String,
     pub link: Option<String>,
 }
@@ -74,13 +75,13 @@ pub fn views(
         let part = |sum: &CauseWaste| Part {
             title: causes.title(&sum.cause).into(),
             tone: causes.tone(&sum.cause),
-            length: format!("{:.2}", 100.0 * by.size(&sum.waste) / longest),
-            figure: format!("{} {}", figure(by.of(&sum.waste)), by.unit()),
+            length: by.of(&sum.waste).map(|hours| format!("{:.2}", 100.0 * hours / longest)),
+            figure: wording::waste(&sum.waste),
             link: jobs_of(Some(sum.cause.as_str())),
         };
-        let (name, detail, jobs) = wording(row);
+        let (name, detail, jobs) = labels(row);
         Ok(RowView {
-            parts: row.causes.iter().filter(|sum| by.size(&sum.waste) > 0.0).map(part).collect(),
+            parts: row.causes.iter().map(part).collect(),
             figures: Measure::ALL.map(|measure| (figure(measure.of(&row.waste)), measure == by)),
             share: share(row, by).map_or("–".into(), |share| percent(share).to_string()),
             jobs_link: jobs_of(None),
@@ -95,7 +96,7 @@ pub fn views(
 }
 
 /// Its name, the line under that, and its jobs or its run time.
-fn wording(row: &Row) -> (String, String, String) {
+fn labels(row: &Row) -> (String, String, String) {
     let name = row.name.as_deref();
     let Some(job) = &row.running else {
         let all = count(row.usage.as_ref().map_or(0, |usage| usage.jobs), "job");

@@ -7,7 +7,6 @@ pub(super) mod notes;
 use jobgauge_model::{Seconds, Text, Waste};
 
 use self::causes::{Causes, DISMISSED, hours, is_ranked};
-use super::columns::PROBLEMS;
 use super::query::Arguments;
 use super::sql::{Cells, FromCell};
 use super::{Catalogue, Grouping, RunId, Slice};
@@ -39,7 +38,7 @@ pub struct Recurring {
     pub kin: i64,
 }
 
-/// A job under way that has an error or a warning, with its waste so far.
+/// A job under way, with its waste so far.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunningWaste {
     pub run: RunId,
@@ -97,9 +96,7 @@ impl Catalogue {
             "SELECT id, cluster, job_id, key_second, name, user_name, project, elapsed, cpus, gpus,
                     cpu_efficiency, causes
              FROM runs r INDEXED BY runs_by_state
-             WHERE is_short = 0 AND state IN ('running', 'suspended') AND gravity >= {} AND {}
-             ORDER BY id",
-            PROBLEMS[0],
+             WHERE is_short = 0 AND state IN ('running', 'suspended') AND {} ORDER BY id",
             slice.on_any_day(sight, &mut arguments)
         );
         self.database.read(|sql| sql.rows(&query, &arguments.params(), running))
