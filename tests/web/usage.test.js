@@ -5,7 +5,6 @@ import assert from "node:assert/strict";
 import { PHONE, assertFitsWidth, openDemo, pageTest } from "./harness.js";
 
 pageTest("a project's page shows its grant burning down, and its usage as a table and as CSV", async (page) => {
-  await page.setViewportSize(PHONE);
   await openDemo(page, "/projects/biophysics");
   const section = page.locator("#accounting");
   assert.match(await section.locator(".remainder").textContent(), /^[\d,]+ of 120,000 service units left$/);
@@ -17,4 +16,4 @@ pageTest("a project's page shows its grant burning down, and its usage as a tabl
   const address = await section.getByRole("link", { name: "The service units as CSV" }).getAttribute("href");
   const csv = await page.evaluate(async (path) => (await fetch(path)).text(), address);
   assert.match(csv, /^key,jobs,core_hours,.*\n(alice|hana)\/simulated\//);
-});
+}, PHONE);
