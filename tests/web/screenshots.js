@@ -18,6 +18,10 @@ try {
   await page.goto(url + (await page.locator(".runs tbody th a").first().getAttribute("href")));
   await page.setViewportSize({ width: 1440, height: 1730 });
   await take("job");
+
+  await page.goto(`${url}/ranking?cluster=simulated&days=all`);
+  await page.setViewportSize({ width: 1440, height: 1250 });
+  await take("ranking");
 } finally {
   await browser.close();
   await stopAll();
