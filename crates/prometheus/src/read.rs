@@ -1,0 +1,257 @@
+//! Reads one run's series.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use jiff::Timestamp;
+use jobgauge_model::{
+    Describes, Job, Metric, Millis, Scope, Seconds, Series, Text, Timeline, short_host,
+};
+
+use crate::api::Api;
+use crate::grid::{Grid, names_at_once};
+use crate::mapping::{Mapped, Mapping};
+use crate::promql::{Values, host_in};
+use crate::reply::Row;
+use crate::{Error, Fault, PrometheusConfig, Url};
+
+/// Holds two scrapes at any interval that Prometheus works well with.
+pub const PROBED_SPAN: Millis = 600_000;
+const MOST_HOSTS_PROBED: usize = 32;
+/// Prometheus's default, for where the interval cannot be seen.
+pub const USUAL_INTERVAL: Millis = 60_000;
+/// A query that is still too large with so few steps of one host is given up.
+const FEWEST_STEPS: usize = 8;
+const MOST_GPUS_A_NODE: usize = 64;
+
+pub struct Prometheus<'a> {
+    pub(crate) config: &'a PrometheusConfig,
+    pub(crate) api: Api,
+}
+
+#[derive(Debug, Default)]
+pub struct Found {
+    /// A node's figures come as [`Describes::SharedNode`], whoever else was there.
+    pub timelines: Vec<Timeline>,
+    /// The hardware threads of all its nodes together, if each has told its own.
+    pub hwthreads: Option<u32>,
+    /// What cost some series, or may have.
+    pub remarks: BTreeSet<String>,
+}
+
+/// By host and GPU.
+type Table = BTreeMap<(Text, Option<Text>), Vec<Option<f32>>>;
+
+/// The queries for one run.
+pub(crate) struct Reader<'a> {
+    pub api: &'a Api,
+    pub url: &'a Url,
+    /// With all of the run's hosts, sorted.
+    pub values: Values<'a>,
+    pub start: Millis,
+    pub end: Millis,
+    pub remarks: BTreeSet<String>,
+}
+
+impl<'a> Prometheus<'a> {
+    /// Reads the secrets and certificates, and asks nothing yet.
+    pub fn new(config: &'a PrometheusConfig) -> Result<Self, Error> {
+        Ok(Self { config, api: Api::new(config).map_err(Error::Setup)? })
+    }
+
+    /// All or nothing, since work that is missing from the series would look like idleness.
+    pub fn series_of(&self, job: &Job, end: Timestamp) -> Result<Found, Error> {
+        let names = job.hosts.iter().flat_map(|hosts| hosts.names());
+        let hosts: BTreeSet<Text> = names.map(|host| short_host(&host).into()).collect();
+        let (hosts, id) = (Vec::from_iter(hosts), job.id_on_node());
+        let url = self.config.url_of(job.cluster.as_deref()).filter(|_| !hosts.is_empty());
+        let Some((url, start)) = url.zip(job.start) else { return Ok(Found::default()) };
+        let mut reader = Reader {
+            api: &self.api,
+            url,
+            values: Values { hosts: &hosts, job: &id, ..self.values(job.cluster.as_deref()) },
+            start: start.as_millisecond(),
+            end: end.as_millisecond(),
+            remarks: BTreeSet::new(),
+        };
+        let is_wanted = |it: &&Mapped| it.gpu_label.is_none() || job.allocated.gpus != Some(0);
+        let mut wanted = Vec::new();
+        for mapping in self.config.mappings() {
+            let series: Vec<_> = mapping.series.iter().filter(is_wanted).collect();
+            if !series.is_empty()
+                && let Some(grid) = reader.grid_for(mapping)?
+            {
+                wanted.extend(series.into_iter().map(|mapped| (mapping, mapped, grid)));
+            }
+        }
+        wanted.sort_by_key(|(_, mapped, _)| !mapped.query.names_job());
+
+        let mut timelines = Vec::<Timeline>::new();
+        for (mapping, mapped, grid) in wanted {
+            if !timelines.iter().any(|it| it.metric == mapped.metric && it.scope == mapped.scope())
+            {
+                let read = reader.timeline(mapped, &grid);
+                timelines.extend(reader.unless_bad(mapping, mapped.metric.id(), read)?);
+            }
+        }
+        let sizes = timelines.extract_if(.., |it| it.metric == Metric::CpuTotal).last();
+        let sizes = sizes.filter(|it| it.scope == Scope::Node && it.series.len() == hosts.len());
+        let hwthreads =
+            sizes.map(|it| it.series.iter().filter_map(Series::peak).sum::<f64>() as u32);
+        timelines.sort_by(|a, b| (&a.metric, a.scope).cmp(&(&b.metric, b.scope)));
+        Ok(Found { timelines, hwthreads, remarks: reader.remarks })
+    }
+
+    /// For any host and no job in particular.
+    pub(crate) fn values<'b>(&'b self, cluster: Option<&'b str>) -> Values<'b> {
+        Values {
+            host_label: &self.config.host_label,
+            hosts: &[],
+            cluster: self.config.cluster_label.as_ref().zip(cluster),
+            job: "0",
+            window: PROBED_SPAN,
+            whole_step: PROBED_SPAN,
+        }
+    }
+}
+
+impl Reader<'_> {
+    /// `None` if the exporter has nothing to tell of the run.
+    fn grid_for(&mut self, mapping: &Mapping) -> Result<Option<Grid>, Error> {
+        let interval = self.interval(mapping);
+        let Some(interval) = self.unless_bad(mapping, "probe", interval)? else { return Ok(None) };
+        let grid = Grid::new(self.start, self.end, interval, self.values.hosts.len());
+        if grid.is_none() {
+            let (name, interval) = (&mapping.name, Seconds(interval as f64 / 1e3));
+            self.remarks
+                .insert(format!("the run is too short for {name}, scraped every {interval}"));
+        }
+        Ok(grid)
+    }
+
+    /// How often the exporter was scraped, if it was.
+    pub fn interval(&self, mapping: &Mapping) -> Result<Option<Millis>, Error> {
+        let Some(probe) = &mapping.probe else { return Ok(Some(USUAL_INTERVAL)) };
+        let all = self.values.hosts;
+        let stride = all.len().div_ceil(names_at_once(all).min(MOST_HOSTS_PROBED)).max(1);
+        let hosts: Vec<_> = all.iter().step_by(stride).cloned().collect();
+        let Some(probe) = probe.fill(&Values { hosts: &hosts, ..self.values }) else {
+            return Ok(None);
+        };
+        // An exporter can die with its job, and the oldest samples may have expired.
+        let earliest = (self.start + PROBED_SPAN).min(self.end);
+        let mut instants = vec![self.end, earliest.midpoint(self.end), earliest];
+        instants.dedup();
+        for at in instants {
+            let rows = self.api.glance(self.url, &format!("{probe}[{PROBED_SPAN}ms]"), at)?.rows;
+            if !rows.is_empty() {
+                return Ok(Some(usual_distance(&rows).unwrap_or(USUAL_INTERVAL)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn timeline(&mut self, mapped: &Mapped, grid: &Grid) -> Result<Option<Timeline>, Error> {
+        let (mut table, all) = (Table::new(), self.values.hosts);
+        for hosts in all.chunks(grid.hosts_at_once(all)) {
+            self.read_into(&mut table, mapped, grid, hosts, 0..grid.steps)?;
+        }
+        let series = table.into_iter().map(|((host, id), values)| Series { host, id, values });
+        let is_own = mapped.query.names_job();
+        let timeline = Timeline {
+            metric: mapped.metric.clone(),
+            scope: mapped.scope(),
+            describes: if is_own { Describes::Job } else { Describes::SharedNode },
+            step: Seconds(grid.step as f64 / 1e3),
+            series: series.collect(),
+        };
+        Ok(Some(timeline).filter(|timeline| !timeline.series.is_empty()))
+    }
+
+    /// Halves the hosts, and then the time, until the server's limits allow it.
+    fn read_into(
+        &mut self,
+        table: &mut Table,
+        mapped: &Mapped,
+        grid: &Grid,
+        hosts: &[Text],
+        steps: Range<usize>,
+    ) -> Result<(), Error> {
+        let Grid { window, whole_step, step, .. } = *grid;
+        let values = Values { hosts, window, whole_step, ..self.values };
+        let Some(query) = mapped.query.fill(&values) else { return Ok(()) };
+        let times = [grid.instant(steps.start), grid.instant(steps.end - 1), step];
+        let reply = match self.api.range(self.url, &query, times) {
+            Err(Error::Reply { fault: Fault::TooLarge(_) | Fault::TooSlow(_), .. })
+                if hosts.len() > 1 || steps.len() > FEWEST_STEPS =>
+            {
+                let (some, others) = hosts.split_at(hosts.len() / 2);
+                let middle = steps.start.midpoint(steps.end);
+                let halves = match some {
+                    [] => [(hosts, steps.start..middle), (hosts, middle..steps.end)],
+                    _ => [(some, steps.clone()), (others, steps)],
+                };
+                return (halves.into_iter()).try_for_each(|(hosts, steps)| {
+                    self.read_into(table, mapped, grid, hosts, steps)
+                });
+            }
+            reply => reply?,
+        };
+        self.remarks.extend(reply.remarks);
+        for row in &reply.rows {
+            self.add(table, row, mapped, grid)?;
+        }
+        Ok(())
+    }
+
+    /// Of several series for one host or GPU, as from two scrapes of it, the highest counts.
+    fn add(&self, table: &mut Table, row: &Row, mapped: &Mapped, grid: &Grid) -> Result<(), Error> {
+        let bad = |cause| Error::Reply { url: self.url.clone(), fault: Fault::BadQuery(cause) };
+        let label = |name: &Text| {
+            row.labels.get(name).ok_or_else(|| bad(format!("its result has no label {name}")))
+        };
+        let host = Text::from(host_in(label(&self.values.host_label.0)?));
+        let gpu = mapped.gpu_label.as_ref().map(|name| label(&name.0).cloned()).transpose()?;
+        let mut points =
+            row.points().filter_map(|(at, it)| Some((grid.step_at(at)?, it))).peekable();
+        if points.peek().is_none() || self.values.hosts.binary_search(&host).is_err() {
+            return Ok(());
+        }
+        if table.len() > self.values.hosts.len() * MOST_GPUS_A_NODE {
+            return Err(bad(format!("its result has over {MOST_GPUS_A_NODE} GPUs a node")));
+        }
+        let values = table.entry((host, gpu)).or_insert_with(|| vec![None; grid.steps]);
+        for (step, value) in points {
+            values[step] = Some(values[step].map_or(value, |other| other.max(value)));
+        }
+        Ok(())
+    }
+
+    /// A mistake in one query, which no second try would mend, costs only its series.
+    pub fn unless_bad<T>(
+        &mut self,
+        mapping: &Mapping,
+        what: &str,
+        outcome: Result<Option<T>, Error>,
+    ) -> Result<Option<T>, Error> {
+        let Err(Error::Reply { fault: Fault::BadQuery(cause), .. }) = &outcome else {
+            return outcome;
+        };
+        self.remarks.insert(format!("{what} of the mapping {} is left out: {cause}", mapping.name));
+        Ok(None)
+    }
+}
+
+/// Of the exporter's samples, on the hosts where they are furthest apart.
+fn usual_distance(rows: &[Row]) -> Option<Millis> {
+    let median = |row: &Row| {
+        let times: Vec<_> = row.points().map(|(at, _)| at).collect();
+        let mut distances: Vec<_> =
+            times.windows(2).map(|it| it[1].saturating_sub(it[0])).collect();
+        distances.sort_unstable();
+        distances.get(distances.len().checked_sub(1)? / 2).copied()
+    };
+    let distance = rows.iter().filter_map(median).max()?.clamp(100, PROBED_SPAN);
+    let unit = if distance < 950 { 100 } else { 1000 };
+    Some((distance + unit / 2) / unit * unit)
+}
