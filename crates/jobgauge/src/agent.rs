@@ -18,8 +18,12 @@ const SMALLEST_SPOOL: Bytes = Bytes(16 << 10);
 #[derive(clap::Args)]
 pub struct Args {
     /// The server's address, such as https://gauge.example.org
-    #[arg(long, value_name = "URL", env = "JOBGAUGE_SERVER", required_unless_present = "once")]
+    #[arg(long, value_name = "URL", env = "JOBGAUGE_SERVER", required_unless_present_any = ["once", "listen"])]
     server: Option<String>,
+
+    /// Let Prometheus scrape /metrics at this address and port, such as :9307
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
 
     #[command(flatten)]
     token: Token,
@@ -67,6 +71,7 @@ pub fn main(args: Args) -> Result<(), String> {
         spool: args.spool.or_else(|| usual_spool(host.as_deref())),
         host,
         root: args.root,
+        listen: args.listen,
         interval: args.interval,
         spool_limit: args.spool_limit,
         ..Settings::default()
@@ -75,14 +80,14 @@ pub fn main(args: Args) -> Result<(), String> {
     if !rustix::process::geteuid().is_root() {
         tracing::warn!("not running as root, so other users' jobs are seen in part or not at all");
     }
-    let Some(server) = args.server.filter(|_| !args.once) else {
+    if args.once {
         let sample = jobgauge_agent::sample_once(&settings).map_err(|error| error.to_string())?;
         return match writeln!(io::stdout(), "{sample}") {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.to_string()),
             _ => Ok(()),
         };
-    };
-    let client = args.token.client(&server, TIMEOUT)?;
+    }
+    let client = args.server.map(|server| args.token.client(&server, TIMEOUT)).transpose()?;
     let stop = Stop::on_signals().map_err(|error| format!("cannot take signals: {error}"))?;
     jobgauge_agent::watch(settings, client, &stop).map_err(|error| error.to_string())
 }

@@ -6,6 +6,7 @@ mod node;
 mod once;
 mod problems;
 mod readings;
+mod scrape;
 mod sender;
 mod spool;
 mod stop;
@@ -26,10 +27,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jobgauge_client::Client;
-use jobgauge_model::{Bytes, Seconds, Text};
+use jobgauge_model::{Bytes, Delivery, Seconds, Text};
 use tracing::info;
 
 pub use self::once::sample_once;
+use self::scrape::Endpoint;
 use self::sender::Sender;
 use self::spool::Spool;
 pub use self::stop::Stop;
@@ -48,6 +50,8 @@ pub struct Settings {
     pub spool: Option<PathBuf>,
     pub spool_limit: Bytes,
     pub claims: Claims,
+    /// The address and port at which Prometheus may scrape it.
+    pub listen: Option<String>,
 }
 
 /// Jobs that no scheduler started: each process id, with all that descends from it, is that job.
@@ -58,6 +62,8 @@ pub type Claims = Arc<Mutex<HashMap<u32, Text>>>;
 pub enum WatchError {
     #[error("another agent is using the spool {}; stop it, or give this one its own --spool", .0.display())]
     SpoolInUse(PathBuf),
+    #[error("cannot listen on {0}: {1}")]
+    Listen(String, io::Error),
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
     #[error("{} cannot be sampled", .0.display())]
@@ -74,14 +80,26 @@ impl Default for Settings {
             spool: None,
             spool_limit: Bytes::MIB.times(256_u32),
             claims: Claims::default(),
+            listen: None,
         }
     }
 }
 
 /// Returns once `stop` is set and what was sampled has been sent or spooled.
-pub fn watch(settings: Settings, client: Client, stop: &Stop) -> Result<(), WatchError> {
-    let spool = Spool::open(settings.spool.as_deref(), settings.spool_limit)?;
-    let sender = Sender::start(client, spool, stop).map_err(WatchError::Thread)?;
+pub fn watch(settings: Settings, client: Option<Client>, stop: &Stop) -> Result<(), WatchError> {
+    let endpoint = settings.listen.as_ref().map(|address| {
+        let started = Endpoint::start(address, settings.interval);
+        started.map_err(|cause| WatchError::Listen(address.clone(), cause))
+    });
+    let sender = client.map(|client| {
+        let spool = Spool::open(settings.spool.as_deref(), settings.spool_limit)?;
+        Sender::start(client, spool, stop).map_err(WatchError::Thread)
+    });
+    let (endpoint, sender) = (endpoint.transpose()?, sender.transpose()?);
+    let deliver = |delivery: &Delivery| {
+        endpoint.iter().for_each(|endpoint| endpoint.show(delivery));
+        sender.iter().for_each(|sender| sender.send(delivery));
+    };
     let mut surveyor = Surveyor::new(&settings, stop);
     let mut ticks = Ticks::every(settings.interval);
 
@@ -90,7 +108,7 @@ pub fn watch(settings: Settings, client: Client, stop: &Stop) -> Result<(), Watc
         let (host, every) = (surveyor.host(), Seconds(settings.interval.as_secs_f64()));
         info!(%host, %every, jobs = first.jobs.len(), "sampling");
         first.frames.clear();
-        sender.send(&first);
+        deliver(&first);
     }
     stop.wait(surveyor.shortest_span());
     loop {
@@ -102,11 +120,14 @@ pub fn watch(settings: Settings, client: Client, stop: &Stop) -> Result<(), Watc
         if pause.is_some() {
             surveyor.glance(wall_clock());
         } else if let Some(at) = ticks.strike(wall_clock())
-            && let Some(delivery) = surveyor.sample(at, sender.clock_offset())
+            && let Some(delivery) =
+                surveyor.sample(at, sender.as_ref().and_then(Sender::clock_offset))
         {
-            sender.send(&delivery);
+            deliver(&delivery);
         }
     }
-    sender.finish();
+    if let Some(sender) = sender {
+        sender.finish();
+    }
     Ok(())
 }

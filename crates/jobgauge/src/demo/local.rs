@@ -41,7 +41,7 @@ pub fn run(monitor: &Monitor, client: Client, stop: &Stop) -> Outcome {
     };
     thread::scope(|scope| {
         let agent = scope.spawn(|| {
-            jobgauge_agent::watch(settings, client, &agent_stop).inspect_err(|_| stop.set())
+            jobgauge_agent::watch(settings, Some(client), &agent_stop).inspect_err(|_| stop.set())
         });
         let scheduled = schedule(host, &claims, monitor, stop);
         agent_stop.set();
