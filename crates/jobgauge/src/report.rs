@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use jobgauge_analysis::{RULES, Rule};
 use jobgauge_client::Client;
 use jobgauge_model::{Scheduler, State};
+use jobgauge_prometheus::Url;
 use jobgauge_schedulers::{Host, batch_system};
 use jobgauge_site::{
-    Config, Dialects, Filter, GatherError, Gathered, Order, Reports, gather, gather_served,
-    parse_time,
+    Config, Dialects, Filter, GatherError, Gathered, MOST_RUNS_WITH_SERIES, Order, Reports, gather,
+    gather_served, parse_time,
 };
 
 use crate::host::this_host;
@@ -43,7 +44,7 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "A site's server, which adds what the nodes measured")]
+#[command(next_help_heading = "A site's server or Prometheus, which add what the nodes measured")]
 pub struct Server {
     /// Ask this server and not the scheduler [default: JOBGAUGE_SERVER or server.url in the
     /// configuration, if you have a token]
@@ -53,6 +54,15 @@ pub struct Server {
     /// Ask the scheduler, whatever server is configured
     #[arg(long, conflicts_with = "url")]
     no_server: bool,
+
+    /// Read the jobs' series from this Prometheus or VictoriaMetrics, and ask no server [default:
+    /// prometheus.url in the configuration]
+    #[arg(long, value_name = "URL", conflicts_with = "url")]
+    prometheus: Option<String>,
+
+    /// Leave out the Prometheus of the configuration
+    #[arg(long, conflicts_with = "prometheus")]
+    no_prometheus: bool,
 
     #[command(flatten)]
     token: Token,
@@ -154,10 +164,12 @@ pub fn find(
             }
             (served, "the server has")
         }
-        None => (
-            gather(order, config, host, &Bar::new("Reading")).map_err(with_remedy)?,
-            if order.from.is_empty() { "the scheduler has" } else { "the input has" },
-        ),
+        None => {
+            let mut gathered =
+                gather(order, config, host, &Bar::new("Reading")).map_err(with_remedy)?;
+            server.add_scraped_series(&mut gathered, order, config, host)?;
+            (gathered, if order.from.is_empty() { "the scheduler has" } else { "the input has" })
+        }
     };
     list_skipped(&gathered.skipped);
     if !gathered.missing.is_empty() {
@@ -239,6 +251,35 @@ impl Server {
         }
     }
 
+    /// Unasked, a long list is not made to wait for Prometheus.
+    fn add_scraped_series(
+        &self,
+        gathered: &mut Gathered,
+        order: &Order,
+        config: &Config,
+        host: &Host,
+    ) -> Result<(), String> {
+        let is_few = gathered.chosen.len() <= MOST_RUNS_WITH_SERIES || !order.filter.ids.is_empty();
+        let notes = match &self.prometheus {
+            // Parsed here, because clap would repeat a password in it.
+            Some(url) => {
+                let url = url.parse::<Url>().map_err(|cause| format!("--prometheus: {cause}"))?;
+                let config = Config { prometheus: config.prometheus.at(url), ..config.clone() };
+                let mut jobs = gathered.chosen.iter().map(|run| &gathered.runs[*run].job);
+                if jobs.any(|job| job.has_run() && (job.hosts.is_none() || job.start.is_none())) {
+                    complain(
+                        "Prometheus is not asked about records that lack their nodes or start",
+                    );
+                }
+                gathered.add_scraped_series(&config, host.now)
+            }
+            None if is_few && !self.no_prometheus => gathered.add_scraped_series(config, host.now),
+            None => Vec::new(),
+        };
+        notes.iter().for_each(|note| complain(note));
+        Ok(())
+    }
+
     /// `None` without a server or without a token.
     pub fn client(&self, config: &Config, host: &Host) -> Option<Client> {
         let url = self.url.as_deref().or(self.usual_url(config, host))?;
@@ -246,7 +287,8 @@ impl Server {
     }
 
     fn usual_url<'a>(&self, config: &'a Config, host: &'a Host) -> Option<&'a str> {
-        host.var("JOBGAUGE_SERVER").or(config.server.url.as_deref()).filter(|_| !self.no_server)
+        let usual = host.var("JOBGAUGE_SERVER").or(config.server.url.as_deref());
+        usual.filter(|_| !self.no_server && self.prometheus.is_none())
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use jobgauge_monitor::Monitor;
+use jobgauge_prometheus::Prometheus;
 use jobgauge_server::Server;
 use jobgauge_site::Config;
 use jobgauge_store::{LinkUse, Principal, Role};
@@ -79,6 +80,9 @@ impl Args {
         server.base_path = self.base_path.clone().or(server.base_path.take());
         server.tls_cert = self.tls_cert.clone().or(server.tls_cert.take());
         server.tls_key = self.tls_key.clone().or(server.tls_key.take());
+        if config.prometheus.is_set() {
+            Prometheus::new(&config.prometheus).map_err(|error| error.to_string())?;
+        }
         Ok(config)
     }
 }

@@ -26,7 +26,7 @@ const ALLOWED: &[(&str, &str)] = &[
         "schedulers recording analysis render clustercockpit prometheus scripts ledger notify",
     ),
     ("identity", "site"),
-    ("monitor", "schedulers recording analysis clustercockpit site store ledger notify"),
+    ("monitor", "schedulers recording analysis clustercockpit prometheus site store ledger notify"),
     (
         "server",
         "recording analysis render clustercockpit site store monitor study identity ledger notify",

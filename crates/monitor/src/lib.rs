@@ -4,11 +4,11 @@
 
 mod clusters;
 mod engines;
+mod fetch;
 mod health;
 mod import;
 mod ingest;
 mod judge;
-mod measure;
 mod nodes;
 mod record;
 mod retention;

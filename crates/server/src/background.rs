@@ -33,7 +33,15 @@ impl Background {
         let background = Self { stop: stop.clone(), alive, ended };
         let (busy, caught_up) = mpsc::channel();
         let duty = Duty::claim(monitor, "judging and archiving")?;
-        background.spawn("work", monitor, move |monitor, stop| work(monitor, stop, &duty, busy))?;
+        background.spawn("work", monitor, move |monitor, stop| {
+            work(|now| monitor.work(now), "judge and archive jobs", stop, &duty, Some(busy));
+        })?;
+        if monitor.config.prometheus.is_set() {
+            let duty = Duty::claim(monitor, "reading Prometheus")?;
+            background.spawn("prometheus", monitor, move |monitor, stop| {
+                work(|now| monitor.fetch_series(now), "read Prometheus", stop, &duty, None);
+            })?;
+        }
         background.spawn("storage", monitor, |monitor, stop| {
             while !stop.is_set() {
                 monitor.check_storage();
@@ -69,16 +77,21 @@ impl Background {
 }
 
 /// Drops `busy` when it first has nothing to do.
-fn work(monitor: &Monitor, stop: &Stop, duty: &Duty, busy: Sender<()>) {
-    let mut busy = Some(busy);
+fn work(
+    round: impl Fn(Timestamp) -> jobgauge_monitor::Result<bool>,
+    aim: &str,
+    stop: &Stop,
+    duty: &Duty,
+    mut busy: Option<Sender<()>>,
+) {
     let mut complained: Option<Instant> = None;
     while duty.await_turn(stop) {
-        let pause = match catch_unwind(AssertUnwindSafe(|| monitor.work(Timestamp::now()))) {
+        let pause = match catch_unwind(AssertUnwindSafe(|| round(Timestamp::now()))) {
             Ok(Ok(true)) => continue,
             Ok(Ok(false)) => IDLE_PAUSE,
             Ok(Err(error)) => {
                 if complained.is_none_or(|at| at.elapsed() > REPEAT_COMPLAINT_AFTER) {
-                    tracing::error!(cause = error.to_string(), "cannot judge and archive jobs");
+                    tracing::error!(cause = error.to_string(), "cannot {aim}");
                     complained = Some(Instant::now());
                 }
                 IDLE_PAUSE

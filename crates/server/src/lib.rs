@@ -17,6 +17,7 @@ mod query;
 mod ranking;
 mod router;
 mod server;
+mod waste_metrics;
 
 pub use app::App;
 pub use auth::Visitor;

@@ -13,7 +13,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
-use crate::Failure;
+use crate::{Failure, waste_metrics};
 
 type Labels = Vec<(&'static str, String)>;
 type Gauges = Family<Labels, Gauge>;
@@ -40,11 +40,14 @@ impl Metrics {
         let mut registry = Registry::with_prefix("jobgauge");
         self.counters(&mut registry);
         // What is wrong with the storage must show even when nothing can be read from it.
-        let unreadable = clusters(&mut registry, monitor, now).err();
+        let unreadable = clusters(&mut registry, monitor, now)
+            .and_then(|()| waste_metrics::add(&mut registry, &monitor.store.catalogue, now))
+            .err();
         if let Some(error) = &unreadable {
             tracing::error!(cause = error.to_string(), "cannot read the clusters' metrics");
         }
         storage(&mut registry, monitor, unreadable.is_some());
+        fetches(&mut registry, monitor, now);
         let mut text = String::new();
         encode_registry(&mut text, &registry).map_err(Failure::internal)?;
         Ok(classic(&text))
@@ -79,6 +82,16 @@ fn storage(all: &mut Registry, monitor: &Monitor, is_unreadable: bool) {
     if let Ok(disk) = rustix::fs::statvfs(&monitor.store.folder) {
         let free = ConstGauge::new(disk.f_bavail as f64 * disk.f_frsize as f64);
         all.register("storage_free_bytes", "Space left for the data folder", free);
+    }
+}
+
+fn fetches(all: &mut Registry, monitor: &Monitor, now: Timestamp) {
+    if monitor.config.prometheus.is_set()
+        && let Ok((due, failing)) = monitor.store.catalogue.fetch_counts(now)
+    {
+        let [due, failing] = [due, failing].map(|count| ConstGauge::new(count.cast_signed()));
+        all.register("fetches_due", "Runs whose series are to be read from Prometheus now", due);
+        all.register("fetches_failing", "Runs for which that failed, and is tried again", failing);
     }
 }
 

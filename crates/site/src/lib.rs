@@ -8,9 +8,12 @@ mod filter;
 pub mod follow;
 mod gather;
 mod job_output;
+mod measure;
 mod merge;
+mod nodes;
 mod patient;
 mod reports;
+mod scraped;
 mod served;
 mod usage;
 
@@ -21,8 +24,11 @@ pub use filter::{Filter, parse_time};
 pub use gather::{
     GatherError, Gathered, MOST_RUNS_WITH_SERIES, Order, gather, prepare, read, user_name,
 };
+pub use measure::measure;
 pub use merge::{fill_gaps, fullness};
+pub use nodes::{has_whole_nodes, hosts_of};
 pub use patient::Patient;
 pub use reports::Reports;
+pub use scraped::{last_known, may_be_scraped, scraped_series};
 pub use served::{Served, gather_served};
 pub use usage::{PeriodWords, ServedUsage, Usage, gather_usage};

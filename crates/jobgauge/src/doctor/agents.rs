@@ -62,7 +62,7 @@ fn check_presence(nodes: &[&NodeWithAgent], now: Timestamp, checks: &mut Checks)
     };
     let (missing, stale) =
         (hosts(&|agent| agent.is_none()), hosts(&|agent| agent.is_some_and(is_stale)));
-    if !missing.is_empty() {
+    if !missing.is_empty() && !checks.needs_no_agents {
         checks.warn("agents", format!("no agent reports from {}", list(&missing)), START_AGENT);
     }
     if !stale.is_empty() {
@@ -108,7 +108,7 @@ fn check_sources(agents: &[(&str, &AgentStatus)], checks: &mut Checks) {
     }
 }
 
-fn list(hosts: &[impl AsRef<str>]) -> String {
+pub fn list(hosts: &[impl AsRef<str>]) -> String {
     let named: Vec<_> = hosts.iter().take(MOST_HOSTS_NAMED).map(AsRef::as_ref).collect();
     match hosts.len() - named.len() {
         0 => named.join(", "),

@@ -6,6 +6,7 @@ mod engines;
 #[cfg(feature = "server")]
 pub mod folder;
 mod notify;
+mod prometheus;
 mod schedulers;
 mod server;
 
@@ -72,6 +73,8 @@ enum Status {
 struct Checks {
     done: Vec<Check>,
     cluster: Option<String>,
+    /// Prometheus stands in for them.
+    needs_no_agents: bool,
 }
 
 /// Ends with status 1 if a check failed.
@@ -100,6 +103,8 @@ fn examine(args: &Args, checks: &mut Checks) {
     }
     schedulers::check(&config, checks);
     notify::check(&config, checks);
+    prometheus::check(&config.prometheus, checks);
+    checks.needs_no_agents = config.prometheus.is_set();
     let url = args.server.as_ref().or(config.server.url.as_ref());
     let clusters = url.and_then(|url| server::check(url, &args.token, checks));
     #[cfg(feature = "server")]

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{Site, eventually};
 
-struct Agent(Child);
+pub struct Agent(pub Child);
 
 impl Agent {
     fn start(site: &Site, url: &str, token: &str) -> Self {

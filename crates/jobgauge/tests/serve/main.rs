@@ -19,6 +19,7 @@ mod job_page;
 mod jobs;
 mod killing;
 mod login;
+mod prometheus;
 mod ranking;
 mod usage;
 mod verdicts;

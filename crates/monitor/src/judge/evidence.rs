@@ -7,12 +7,11 @@ use jobgauge_analysis::add_plots;
 use jobgauge_model::{
     Detail, Evidence, Job, JobSnapshot, Metric, Millis, Scope, Seconds, Source, State,
 };
-use jobgauge_site::prepare;
+use jobgauge_site::{measure, prepare};
 use jobgauge_store::{JobSeries, Origin, Run, Selection};
 
 use super::policy::UNJUDGED;
 use super::schedule::is_followed_now;
-use crate::measure::measure;
 use crate::nodes::Nodes;
 use crate::series::fuller;
 use crate::{Monitor, Result, timelines};
@@ -23,7 +22,9 @@ impl Monitor {
         let series = self.job_series(run, &Selection::default(), now)?;
         if is_followed_now(run) {
             // What is shown beside live charts must be as recent as they are.
-            self.gather(run, &series, now);
+            self.gather(run, &series, now)?;
+            // A page is worth showing even when nothing can be written.
+            _ = self.watched(self.hurry_series(run, now));
             run.verdict.efficiency =
                 self.verdicts(std::slice::from_ref(&run.evidence), 1).remove(0).efficiency;
         } else {
@@ -69,13 +70,14 @@ impl Monitor {
         let has_expired =
             series.tracks.is_empty() && !run.sparks.is_empty() && run.policy != UNJUDGED;
         if !has_expired {
-            self.gather(run, &series, now);
+            self.gather(run, &series, now)?;
         }
         Ok(!has_expired)
     }
 
     /// Makes the evidence anew from the record and the series.
-    fn gather(&self, run: &mut Run, series: &JobSeries, now: Timestamp) {
+    fn gather(&self, run: &mut Run, series: &JobSeries, now: Timestamp) -> Result<()> {
+        let source = self.source_of(run, series)?;
         let mut job = run.record.clone();
         if is_followed_now(run) && job.state == State::Running {
             let since_start =
@@ -91,9 +93,10 @@ impl Monitor {
         attach(&mut run.evidence, series);
         // These come with figures that were worked out from their series.
         if !matches!(run.record.source, Source::ClusterCockpit | Source::Recording) {
-            measure(&mut run.evidence, &series.snapshots);
+            measure(&mut run.evidence, &series.snapshots, source);
         }
         prepare(&mut run.evidence, &self.config);
+        Ok(())
     }
 }
 

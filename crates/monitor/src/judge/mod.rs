@@ -13,8 +13,8 @@ use jobgauge_site::{Dialects, Reports, prepare};
 use jobgauge_store::Run;
 
 pub use self::evidence::start_of;
-pub use self::policy::fingerprint;
-use self::policy::{UNJUDGED, stable_hash};
+use self::policy::stable_hash;
+pub use self::policy::{UNJUDGED, fingerprint};
 pub use self::schedule::{LATE, is_followed_now};
 use self::schedule::{RETRY, next_due};
 use crate::nodes::Nodes;
@@ -35,7 +35,8 @@ impl Monitor {
         record.start = run.record.start.filter(|_| run.has_archive).or(record.start);
         let measured = mem::take(&mut run.evidence.job.used);
         run.evidence.job = record.clone();
-        if measured.source == Some(Source::Agent) && record.used.cpu.is_none() {
+        let is_measured = matches!(measured.source, Some(Source::Agent | Source::Prometheus));
+        if is_measured && record.used.cpu.is_none() {
             run.evidence.job.used = measured;
         }
         prepare(&mut run.evidence, &self.config);
@@ -65,6 +66,7 @@ impl Monitor {
     }
 
     fn judge(&self, runs: Vec<Run>, now: Timestamp) -> Result<()> {
+        self.want_series(&runs, now)?;
         let mut by_kin = BTreeMap::<_, Vec<_>>::new();
         for run in runs {
             by_kin.entry(run.kin).or_default().push(run);

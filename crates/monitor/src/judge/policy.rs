@@ -10,7 +10,9 @@ pub const UNJUDGED: i64 = 0;
 pub fn fingerprint(config: &Config) -> i64 {
     let rules: Vec<_> = RULES.iter().map(|rule| rule.id).collect();
     let version = env!("CARGO_PKG_VERSION");
-    stable_hash(&format!("{version} {rules:?} {:?}", config.policy)) | 1
+    // Judging a run is also what has its series fetched.
+    let fetched = config.prometheus.is_set().then_some(config.prometheus.retention);
+    stable_hash(&format!("{version} {rules:?} {fetched:?} {:?}", config.policy)) | 1
 }
 
 /// FNV-1a. The hashers of maps may change from one version to the next.

@@ -16,6 +16,7 @@ use jobgauge_analysis::{Limits, Override, Policy, Program, Programs, Settings, T
 use jobgauge_ledger::Accounting;
 use jobgauge_model::{Bytes, NodeSpec, Scheduler, Seconds, Text};
 use jobgauge_notify::NotifyConfig;
+use jobgauge_prometheus::PrometheusConfig;
 use jobgauge_scripts::Submission;
 use serde::Deserialize;
 use toml::{Spanned, Table};
@@ -41,6 +42,7 @@ pub struct Config {
     pub server: ServerConfig,
     pub storage: StorageConfig,
     pub follow: Vec<FollowConfig>,
+    pub prometheus: PrometheusConfig,
     /// The file as it was read, for [`Self::submission`].
     pub tables: Table,
 }
@@ -66,6 +68,7 @@ impl Default for Config {
             server: ServerConfig::default(),
             storage: StorageConfig::default(),
             follow: Vec::new(),
+            prometheus: PrometheusConfig::default(),
             tables: Table::new(),
         }
     }
@@ -106,6 +109,7 @@ impl Config {
             server: file.server,
             storage: file.storage,
             follow: file.follow,
+            prometheus: file.prometheus,
             tables: raw,
             ..Self::default()
         };
@@ -208,6 +212,8 @@ struct File {
     storage: StorageConfig,
     #[serde(default)]
     follow: Vec<FollowConfig>,
+    #[serde(default)]
+    prometheus: PrometheusConfig,
     #[serde(default)]
     program: Vec<Spanned<Program>>,
     #[serde(default, rename = "rules")]

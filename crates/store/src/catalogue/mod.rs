@@ -8,6 +8,7 @@ mod clusters;
 mod columns;
 mod database;
 mod desk;
+mod fetches;
 mod leases;
 mod ledger;
 mod list;
@@ -39,6 +40,7 @@ pub use audit::{Audit, AuditEntry};
 pub(crate) use beside_samples::{Entries, Parcel, Sending};
 pub use clusters::Cluster;
 pub use desk::*;
+pub use fetches::{Fetch, WantedFetch};
 pub use list::{Bounds, Criteria, Listing, Page, Row, RunFigures, Sample, Sort, SortKey};
 pub use runs::{Origin, Run, RunId, Saved};
 pub use slice::{Grouping, Slice};
@@ -62,6 +64,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("waste/schema.sql"),
     include_str!("leases.sql"),
     include_str!("beside_samples/schema.sql"),
+    include_str!("fetches.sql"),
 ];
 
 #[derive(Clone)]

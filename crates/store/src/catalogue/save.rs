@@ -186,6 +186,7 @@ impl<'a> Batch<'a> {
         means::remove(self.sql, id)?;
         dismissals::forget(self.sql, id)?;
         notes::forget(self.sql, id)?;
+        super::fetches::remove(self.sql, id)?;
         self.names_dropped.extend(old.columns.name.clone());
         Ok(Some(old.columns))
     }

@@ -189,6 +189,28 @@ CREATE TABLE usage (
     PRIMARY KEY (owner, day, cluster)
 ) WITHOUT ROWID;
 
+-- The same for each partition, and for all owners together.
+CREATE TABLE partition_usage (
+    day BIGINT NOT NULL,
+    cluster TEXT NOT NULL,
+    queue TEXT NOT NULL,
+    jobs DOUBLE PRECISION NOT NULL,
+    failures DOUBLE PRECISION NOT NULL,
+    jobs_with_waste DOUBLE PRECISION NOT NULL,
+    cores DOUBLE PRECISION NOT NULL,
+    gpus DOUBLE PRECISION NOT NULL,
+    wasted DOUBLE PRECISION NOT NULL,
+    cpu_known DOUBLE PRECISION NOT NULL,
+    cpu_used DOUBLE PRECISION NOT NULL,
+    mem_known DOUBLE PRECISION NOT NULL,
+    mem_used DOUBLE PRECISION NOT NULL,
+    gpu_known DOUBLE PRECISION NOT NULL,
+    gpu_used DOUBLE PRECISION NOT NULL,
+    waits DOUBLE PRECISION NOT NULL,
+    waited DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (day, cluster, queue)
+) WITHOUT ROWID;
+
 -- Runs that are gone but still count in `usage`, by their key's time and a hash of its rest.
 CREATE TABLE expired (
     key_second BIGINT NOT NULL,

@@ -140,6 +140,30 @@ impl Catalogue {
         self.database.read(|sql| sql.rows(&query, &arguments.params(), row))
     }
 
+    /// For each partition. It sums up all owners, so it has nothing for a narrower sight or slice.
+    pub fn usage_by_partition(
+        &self,
+        sight: &Sight,
+        slice: &Slice,
+    ) -> Result<Vec<(Option<Text>, DayUsage)>> {
+        if *sight != Sight::Everything || slice.user.is_some() || slice.project.is_some() {
+            return Ok(Vec::new());
+        }
+        let mut arguments = Arguments::default();
+        let (first, last) = (arguments.add(slice.first_day), arguments.add(slice.last_day));
+        let mut test = format!("day BETWEEN {first} AND {last}");
+        if let Some(cluster) = &slice.cluster {
+            test += &format!(" AND cluster = {}", arguments.add(cluster));
+        }
+        let query = format!(
+            "SELECT min(day) * {DAY}, {}, nullif(queue, '') FROM partition_usage r WHERE {test}
+             GROUP BY queue ORDER BY queue",
+            usage_sums()
+        );
+        let row = |cells: &Cells| Ok((cells.get(1 + USAGE.len())?, day_usage(cells)?));
+        self.database.read(|sql| sql.rows(&query, &arguments.params(), row))
+    }
+
     /// The first and the last day on which one of the slice's runs ended, whatever its own days.
     pub fn days_with_usage(&self, sight: &Sight, slice: &Slice) -> Result<Option<(i64, i64)>> {
         let mut arguments = Arguments::default();

@@ -28,6 +28,7 @@ pub(super) struct Tally {
     counts: HashMap<(i64, Text, Text, State), [i64; 3]>,
     arrays: HashMap<(i64, State), [i64; 3]>,
     usage: HashMap<(i64, i64, Text), [f64; 14]>,
+    partition_usage: HashMap<(i64, Text, Text), [f64; USAGE.len()]>,
     waste: HashMap<(i64, i64, Text, Text, i64), [f64; 5]>,
 }
 
@@ -62,6 +63,8 @@ impl Tally {
             let key = (owner, day, run.cluster.clone());
             add_each(self.usage.entry(key).or_default(), change);
         }
+        let key = (day, run.cluster.clone(), run.queue.clone().unwrap_or_default());
+        add_each(self.partition_usage.entry(key).or_default(), change);
     }
 
     /// Changes the waste by cause, and nothing else.
@@ -88,6 +91,10 @@ impl Tally {
         let usage = Rollup::new("usage", &["owner", "day", "cluster"], &USAGE);
         for ((owner, day, cluster), change) in &self.usage {
             usage.change(sql, &[owner, day, cluster], change)?;
+        }
+        let usage = Rollup::new("partition_usage", &["day", "cluster", "queue"], &USAGE);
+        for ((day, cluster, queue), change) in &self.partition_usage {
+            usage.change(sql, &[day, cluster, queue], change)?;
         }
         let waste = Rollup::new("waste", &["owner", "day", "cluster", "cause", "kin"], &WASTE);
         for ((owner, day, cluster, cause, kin), change) in &self.waste {

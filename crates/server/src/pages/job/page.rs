@@ -41,6 +41,7 @@ struct JobPage<'a> {
     processes: Option<Processes<'a>>,
     neighbours: Option<Neighbours>,
     notes: Option<Notes>,
+    fetch_problem: Option<String>,
 }
 
 /// Why a job that has run has no charts.
@@ -105,6 +106,7 @@ pub fn render(
         processes: Processes::new(&snapshots, &report, &clock),
         neighbours: Neighbours::find(monitor, principal, &run, &shell.links, &clock)?,
         notes: notes.transpose()?.flatten(),
+        fetch_problem: monitor.fetch_problem(&run)?,
         clock,
     };
     Ok(page.render()?)
@@ -141,7 +143,8 @@ impl JobPage<'_> {
 
     fn unmeasured(&self) -> Option<Unmeasured> {
         let is_followed = self.run.origin == Origin::Followed;
-        (self.job.has_run() && !self.view.has_charts()).then_some(match &self.run.sparks[..] {
+        let is_unexplained = !self.view.has_charts() && self.fetch_problem.is_none();
+        (self.job.has_run() && is_unexplained).then_some(match &self.run.sparks[..] {
             [] if self.job.state.is_active() && is_followed => Unmeasured::NotYet,
             [] => Unmeasured::AccountingOnly,
             _ => Unmeasured::Expired,

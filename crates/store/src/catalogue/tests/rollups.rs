@@ -28,6 +28,11 @@ fn counts_and_usage_are_those_of_the_runs_after_any_changes() {
         assert_eq!(days.iter().map(|day| day.jobs).sum::<u64>(), ended.len() as u64);
         let hours: f64 = ended.iter().filter_map(|job| job.core_hours()).sum();
         assert!((days.iter().map(|day| day.core_hours).sum::<f64>() - hours).abs() < 1e-6);
+
+        let slice = crate::Slice { last_day: 1 << 30, ..Default::default() };
+        let partitions = catalogue.usage_by_partition(&sight, &slice).unwrap();
+        let jobs: u64 = partitions.iter().map(|(_, usage)| usage.jobs).sum();
+        assert_eq!(jobs as usize, if sight == Sight::Everything { ended.len() } else { 0 });
     }
     assert_eq!(catalogue.counts(&Sight::Nothing, None).unwrap(), StateCounts::default());
 }

@@ -8,7 +8,7 @@ use jobgauge_model::{
     Process, Scope, Seconds, Series, Source, Text, Timeline, Tracking,
 };
 
-use crate::nodes::hosts_of;
+use crate::hosts_of;
 
 /// A mean over less of the run says too little about the rest.
 const ENOUGH_FOR_A_MEAN: f64 = 0.5;
@@ -16,10 +16,12 @@ const ENOUGH_FOR_A_MEAN: f64 = 0.5;
 const ENOUGH_FOR_A_PEAK: f64 = 0.9;
 /// Two measurements within this ratio tell of the same thing.
 const AGREEMENT: f64 = 0.9;
+/// Busy cores that a node's own daemons can account for.
+const DAEMONS: f64 = 0.5;
 const MOST_PROGRAMS: usize = 10;
 
-/// Needs the run's timelines.
-pub fn measure(evidence: &mut Evidence, snapshots: &[JobSnapshot]) {
+/// Needs the run's timelines, which came from `source`.
+pub fn measure(evidence: &mut Evidence, snapshots: &[JobSnapshot], source: Source) {
     let Evidence { job, timelines, processes, .. } = evidence;
     let Some(elapsed) = job.elapsed.and_then(Seconds::nonzero) else { return };
     let own = Own::new(timelines, elapsed);
@@ -32,9 +34,12 @@ pub fn measure(evidence: &mut Evidence, snapshots: &[JobSnapshot]) {
         return;
     }
     job.used.nodes = nodes;
-    let took_cpu = take_cpu(job, &own, snapshots);
-    if take_memory(job, &own) || took_cpu {
-        job.used.source = Some(Source::Agent);
+    let took_cpu = take_cpu(job, &own, snapshots, source);
+    // Findings on single nodes rest on the series, even where accounting's totals stand.
+    let is_scraped =
+        source == Source::Prometheus && job.used.nodes.iter().all(|it| it.cpu.is_some());
+    if take_memory(job, &own) || took_cpu || is_scraped {
+        job.used.source = Some(source);
     }
     take_counters(job, snapshots);
     if !snapshots.is_empty() {
@@ -111,14 +116,22 @@ fn counted_cpu(snapshot: &JobSnapshot) -> Option<Seconds> {
 
 /// Accounting counts to the very end, so it stands unless the nodes have seen clearly more: it
 /// loses processes that are killed or that leave their parent.
-fn take_cpu(job: &mut Job, own: &Own, snapshots: &[JobSnapshot]) -> bool {
+fn take_cpu(job: &mut Job, own: &Own, snapshots: &[JobSnapshot], source: Source) -> bool {
     let used = &mut job.used;
-    let at_least: Seconds = snapshots.iter().filter_map(counted_cpu).sum();
     if !snapshots.is_empty() {
         used.nodes_launched = used.nodes_launched.max(Some(snapshots.len() as u32));
     }
     let Some(measured) = used.nodes.iter().map(|node| node.cpu).sum::<Option<Seconds>>() else {
         return false;
+    };
+    let at_least = match source {
+        // Its series may be those of whole nodes.
+        Source::Prometheus => {
+            let cpus = f64::from(job.allocated.cpus.unwrap_or(1));
+            let daemons = (DAEMONS * used.nodes.len() as f64).min(cpus / 4.0);
+            measured.saturating_sub(own.elapsed * daemons)
+        }
+        _ => snapshots.iter().filter_map(counted_cpu).sum(),
     };
     if !job.state.is_active() && used.cpu.is_some_and(|recorded| recorded >= at_least * AGREEMENT) {
         return false;
