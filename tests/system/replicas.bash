@@ -125,7 +125,7 @@ check_the_move() {
     gauge user add alice --role user --data "$WORK/a" <<<'correct horse battery' >/dev/null 2>&1
     start_server a
     curl -fsS --noproxy '*' -c "$WORK/cookies" -o /dev/null "http://127.0.0.1:${PORT[a]}/login" \
-        -d name=alice -d 'password=correct horse battery'
+        -d username=alice -d 'password=correct horse battery'
     for age in {20..1}; do echo "mem_used,host=n1,unit=B value=$((age << 30)) $((EPOCHSECONDS - age))"; done |
         ask a '/api/write?cluster=lab' -f --data-binary @-
     for _ in 1 2 3; do write_tick a; done
