@@ -17,12 +17,12 @@ after(async () => {
 
 /**
  * @param {string} name
- * @param {(page: import("playwright-core").Page) => Promise<void>} body Gets a page with no cookies.
+ * @param {(page: import("playwright-core").Page, t: object) => Promise<void>} body Gets a page with no cookies, and the test.
  * @param {object} [options] Those of a browser context, and `tolerated`: the complaints that this
  *   test brings about on purpose.
  */
 export function pageTest(name, body, { tolerated, ...options } = {}) {
-  test(name, async () => {
+  test(name, async (t) => {
     browser ??= launch();
     const context = await (await browser).newContext({ viewport: { width: 1440, height: 900 }, ...options });
     const complaints = [];
@@ -37,7 +37,7 @@ export function pageTest(name, body, { tolerated, ...options } = {}) {
       if (errorText !== "net::ERR_ABORTED") complaints.push(`${errorText} ${request.url()}`);
     });
     try {
-      await body(await context.newPage());
+      await body(await context.newPage(), t);
       assert.deepEqual(complaints.filter((complaint) => !tolerated?.test(complaint)), []);
     } finally {
       await context.close();

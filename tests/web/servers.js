@@ -36,7 +36,7 @@ export async function serve({ flags = [], config = "" } = {}) {
   const { said, data, env, stop } = await start(["serve", ...flags], /Listening on/, config);
   const run = (args, input) => execFileSync(binary, [...args, "--data", data], { env, input, encoding: "utf8", stdio: "pipe" });
   const addUser = (name, role, ...more) => run(["user", "add", name, "--role", role, ...more], PASSWORD);
-  return { url: said.match(/Listening on (\S+)/)[1].replace(/\/$/, ""), run, addUser, stop };
+  return { url: said.match(/Listening on (\S+)/)[1].replace(/\/$/, ""), run, addUser, stop, data, env };
 }
 
 export async function stopAll() {

@@ -39,7 +39,7 @@ pub struct Who {
     #[arg(long, value_parser = one_of(Role::ALL.map(Role::id), Role::from_id))]
     role: Role,
 
-    /// A project whose jobs a lead sees; repeat it, or separate several by commas
+    /// A project whose jobs a lead sees, or whose balance a user sees; repeat it, or separate several by commas
     #[arg(long = "project", value_name = "PROJECT", value_delimiter = ',')]
     projects: Vec<Text>,
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jobgauge_client::{Client, ClientError};
 use jobgauge_model::{Text, Update};
 use jobgauge_site::FollowConfig;
-use jobgauge_site::follow::{ClusterList, Sink, follow, wire};
+use jobgauge_site::follow::{ClusterList, SentRoster, Sink, follow, wire};
 
 use crate::following::Following;
 use crate::log::Log;
@@ -86,6 +86,11 @@ impl Sink for Remote {
         let reply = self.0.get(CLUSTERS, &[]).map_err(|error| error.to_string())?;
         let clusters = ClusterList::parse(&reply.body)?;
         Ok(clusters.iter().find(|known| known.name == cluster).and_then(|known| known.cursor))
+    }
+
+    fn enrol(&self, roster: SentRoster) -> Result<(), String> {
+        let body = serde_json::to_vec(&roster).map_err(|error| error.to_string())?;
+        self.0.post("/api/v1/rosters", &body).map(drop).map_err(|error| error.to_string())
     }
 
     fn record(&self, update: &Update) -> Result<(), String> {

@@ -21,6 +21,10 @@ pub enum Action {
     Change(Who),
     /// Sets an account's password, from stdin, and ends its sessions
     Password { name: String },
+    /// Keeps an account from logging in, and has its tokens refused
+    Disable { name: String },
+    /// Undoes `disable`
+    Enable { name: String },
     /// Removes an account, with its sessions and tokens
     Remove { name: String },
 }
@@ -37,13 +41,14 @@ pub fn act(action: Action, catalogue: &Catalogue) -> Outcome {
             warn_if_pointless(&who);
         }
         Action::List => {
-            let rows = catalogue.accounts()?.into_iter().map(
-                |Account { principal: who, created, .. }| {
-                    let created = created.strftime("%F").to_string();
-                    [who.name.into(), who.role.id().into(), who.projects.join(","), created]
-                },
-            );
-            print_table(["NAME", "ROLE", "PROJECTS", "CREATED"], rows)?;
+            let row = |account: Account| {
+                let (who, day) = (&account.principal, account.created.strftime("%F").to_string());
+                let (role, source) = (account.role().id(), account.source.id());
+                [who.name.as_str(), role, &who.projects.join(","), &day, source, account.standing()]
+                    .map(String::from)
+            };
+            let titles = ["NAME", "ROLE", "PROJECTS", "CREATED", "LOGIN", "STATE"];
+            print_table(titles, catalogue.accounts()?.into_iter().map(row))?;
         }
         Action::Change(who) => {
             let who = who.principal();
@@ -51,6 +56,8 @@ pub fn act(action: Action, catalogue: &Catalogue) -> Outcome {
             warn_if_pointless(&who);
         }
         Action::Password { name } => catalogue.set_password(&name, &read_password()?)?,
+        Action::Disable { name } => catalogue.disable_account(&name, true)?,
+        Action::Enable { name } => catalogue.disable_account(&name, false)?,
         Action::Remove { name } => catalogue.remove_account(&name)?,
     }
     Ok(())
@@ -60,7 +67,9 @@ fn warn_if_pointless(who: &Principal) {
     match (who.role, who.projects.is_empty()) {
         (Role::Node | Role::Scheduler, _) => complain("this role has no pages; see `token create`"),
         (Role::Lead, true) => complain("with no --project, a lead sees only their own jobs"),
-        (Role::User, false) => complain("only a lead sees a project's jobs; a user sees their own"),
+        (Role::User, false) => {
+            complain("only a lead sees a project's jobs; a user sees its balance")
+        }
         _ => {}
     }
 }

@@ -9,6 +9,7 @@ mod input;
 mod menu;
 mod origin;
 mod pbs;
+mod roster;
 mod slurm;
 mod task_list;
 #[cfg(test)]
@@ -30,6 +31,7 @@ pub use host::{AskError, Host};
 pub use input::{Input, Line};
 pub use menu::{Allocation, Menu, QueueLimits};
 pub use origin::Origin;
+pub use roster::{People, Roster, Team};
 
 pub trait BatchSystem: Sync {
     fn formats(&self) -> &'static [Format];
@@ -49,6 +51,9 @@ pub trait BatchSystem: Sync {
     /// What a job may ask for. Where each takes a call, perhaps only the queues and parallel
     /// environments in `wanted` are described.
     fn menu(&self, wanted: &[&str], host: &Host) -> Result<Menu, AskError>;
+
+    /// Who may submit jobs, and who belongs to which project.
+    fn roster(&self, host: &Host) -> Result<Roster, AskError>;
 
     /// The job that this process runs in, if any.
     fn enclosing_job(&self, host: &Host) -> Option<EnclosingJob>;

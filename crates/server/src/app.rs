@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jobgauge_monitor::Monitor;
 
 use crate::Failure;
-use crate::auth::Passwords;
+use crate::auth::{Passwords, Sources};
 use crate::metrics::Metrics;
 use crate::place::Place;
 
@@ -17,6 +17,7 @@ pub struct App {
     pub metrics: Arc<Metrics>,
     pub(crate) place: Arc<Place>,
     pub(crate) passwords: Arc<Passwords>,
+    pub(crate) sources: Sources,
 }
 
 impl App {
@@ -27,6 +28,7 @@ impl App {
             metrics: Arc::default(),
             place: place.into(),
             passwords: Arc::default(),
+            sources: Sources::default(),
         }
     }
 

@@ -19,6 +19,7 @@ macro_rules! asset {
 const FILES: &[(&str, &str)] = &[
     ("report.css", jobgauge_render::chart::STYLESHEET),
     asset!("board.css"),
+    asset!("admin.css"),
     asset!("charts.js"),
     asset!("cluster.css"),
     asset!("copy.js"),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use jiff::Timestamp;
+use jobgauge_identity::Directory;
 use jobgauge_monitor::Monitor;
 
 use crate::duty::Duty;
@@ -50,6 +51,24 @@ impl Background {
         })?;
         let _ = caught_up.recv_timeout(HEAD_START);
         Ok(background)
+    }
+
+    pub fn follow_directory(
+        &self,
+        monitor: &Arc<Monitor>,
+        directory: Arc<Directory>,
+    ) -> io::Result<()> {
+        let duty = Duty::claim(monitor, "asking the directory")?;
+        self.spawn("directory", monitor, move |monitor, stop| {
+            while directory.can_look_up() && duty.await_turn(stop) {
+                let _ = catch_unwind(AssertUnwindSafe(|| {
+                    if let Err(error) = crate::people::ask_directory(monitor, &directory) {
+                        tracing::warn!(cause = error.to_string(), "cannot ask the directory");
+                    }
+                }));
+                stop.sleep(monitor.config.login.refresh);
+            }
+        })
     }
 
     /// `task` is to return soon after `Stop` is set.

@@ -8,7 +8,7 @@ use std::{io, thread};
 use jiff::Timestamp;
 use jobgauge_model::Update;
 use jobgauge_monitor::Monitor;
-use jobgauge_site::follow::{Follower, Sink, follow};
+use jobgauge_site::follow::{Follower, SentRoster, Sink, follow};
 
 use crate::Stop;
 use crate::duty::Duty;
@@ -48,6 +48,10 @@ impl Sink for Local {
     fn cursor(&self, cluster: &str) -> Result<Option<Timestamp>, String> {
         let clusters = self.0.store.catalogue.clusters().map_err(|error| error.to_string())?;
         Ok(clusters.iter().find(|known| known.name == cluster).and_then(|known| known.cursor))
+    }
+
+    fn enrol(&self, roster: SentRoster) -> Result<(), String> {
+        crate::people::enrol(&self.0, roster).map_err(|error| error.to_string())
     }
 
     fn record(&self, update: &Update) -> Result<(), String> {

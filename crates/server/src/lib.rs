@@ -11,6 +11,7 @@ mod failure;
 mod following;
 mod metrics;
 mod pages;
+mod people;
 mod period;
 mod place;
 mod query;

@@ -21,6 +21,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinHandle;
 
 use crate::App;
+use crate::auth::Sources;
 use crate::background::{Background, Stop};
 use crate::duty::Duty;
 use crate::place::Place;
@@ -76,6 +77,8 @@ impl Server {
         let folder = &monitor.store.folder;
         let locked = lock_folder(folder).map_err(io::Error::other)?;
         let locked = locked.ok_or_else(|| StartError::Taken(folder.clone()))?;
+        let sources = Sources::new(&monitor.config.login)
+            .map_err(|fault| StartError::Config(fault.to_string()))?;
         let runtime = Runtime::new()?;
         let tls = runtime.block_on(tls(config))?;
         let listener =
@@ -84,9 +87,16 @@ impl Server {
         let (stop, handle) = (Stop::default(), Handle::new());
         runtime.block_on(async { stop_on_signals(&stop) })?;
         let _sole_use = (locked, be_alone_if_need_be(&monitor, &stop)?);
+        // A full disk must not keep the server from starting and saying so.
+        if let Err(error) = crate::people::apply_config(&monitor) {
+            tracing::error!(cause = error.to_string(), "cannot apply [login] to the accounts");
+        }
         crate::following::start(followers, &monitor, &stop)?;
         let background = Background::start(&monitor, &stop)?;
-        let app = App::new(monitor, place);
+        if let Some(directory) = &sources.directory {
+            background.follow_directory(&monitor, Arc::clone(&directory.inner))?;
+        }
+        let app = App { sources, ..App::new(monitor, place) };
         let serving = runtime.spawn(serve(listener, tls, router(&app), handle.clone()));
         Ok(Self { app, address, stop, handle, serving, background, runtime, _sole_use })
     }

@@ -18,6 +18,7 @@ mod served;
 mod usage;
 
 pub use config::{Config, ConfigError, Described, FollowConfig, ServerConfig, draft};
+pub use config::{LdapConfig, LoginConfig, OidcConfig, ProjectPattern};
 pub use dialects::Dialects;
 pub use files::Progress;
 pub use filter::{Filter, parse_time};

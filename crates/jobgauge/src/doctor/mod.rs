@@ -5,6 +5,8 @@ mod agents;
 mod engines;
 #[cfg(feature = "server")]
 pub mod folder;
+#[cfg(feature = "server")]
+mod login;
 mod notify;
 mod prometheus;
 mod schedulers;
@@ -112,6 +114,9 @@ fn examine(args: &Args, checks: &mut Checks) {
         let folder = args.data.folder(&config);
         // Where the server is elsewhere, this machine needs no data folder.
         let is_ours = url.is_none() || folder.exists() || args.data.is_given();
+        if is_ours {
+            login::check(&config.login, checks);
+        }
         let is_sound = is_ours && folder::check(&folder, checks);
         let store = is_sound.then(|| engines::open(&folder, &config, checks)).flatten();
         clusters.or_else(|| folder::clusters(store?, config, checks))

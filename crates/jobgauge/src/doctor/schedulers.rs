@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jiff::SignedDuration;
 use jobgauge_model::{Job, Scheduler, count};
-use jobgauge_schedulers::{Host, ScriptOf, Shortfall, Watch};
+use jobgauge_schedulers::{Host, ScriptOf, Shortfall, Watch, batch_system};
 use jobgauge_site::Config;
 use jobgauge_site::follow::{Answers, Probed, probe};
 
@@ -49,6 +49,9 @@ pub fn check(config: &Config, checks: &mut Checks) {
             check_queue(scheduler, &answers, &host, checks);
             check_accounting(scheduler, watch.as_mut(), &host, checks);
             check_clock(&answers, checks);
+            if config.login.roster_interval().is_some() {
+                check_roster(scheduler, &host, checks);
+            }
             if table.scripts {
                 check_scripts(scheduler, &answers, watch.as_mut(), &host, checks);
             }
@@ -104,6 +107,18 @@ fn check_accounting(scheduler: Scheduler, watch: &mut dyn Watch, host: &Host, ch
         Ok(None) => checks.pass("accounting", "finished jobs can be read"),
         Ok(Some(Shortfall { what, remedy })) => checks.warn("accounting", what, remedy),
         Err(error) => checks.fail("accounting", error, Remedies::of(scheduler).accounting),
+    }
+}
+
+fn check_roster(scheduler: Scheduler, host: &Host, checks: &mut Checks) {
+    match batch_system(scheduler).roster(host) {
+        Ok(roster) => {
+            let users = count(roster.submitters.names.len() as u64, "user");
+            let but = if roster.submitters.is_open { "all but " } else { "" };
+            let projects = count(roster.projects.len() as u64, "project");
+            checks.pass("people", format!("{but}{users} may submit jobs; there are {projects}"));
+        }
+        Err(error) => checks.fail("people", error, "let this user read its users and projects"),
     }
 }
 

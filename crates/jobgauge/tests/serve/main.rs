@@ -8,6 +8,7 @@ mod site;
 
 mod access;
 mod accounts;
+mod admin;
 mod agent;
 mod compare;
 mod demo;
@@ -19,6 +20,7 @@ mod job_page;
 mod jobs;
 mod killing;
 mod login;
+mod people;
 mod prometheus;
 mod ranking;
 mod usage;

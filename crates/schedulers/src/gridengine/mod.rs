@@ -24,6 +24,7 @@ mod qstat;
 mod qstat_xml;
 mod record;
 mod requests;
+mod roster;
 mod submit;
 #[cfg(test)]
 mod tests;
@@ -63,6 +64,10 @@ impl BatchSystem for GridEngine {
 
     fn menu(&self, wanted: &[&str], host: &Host) -> Result<crate::Menu, AskError> {
         menu::ask(wanted, host)
+    }
+
+    fn roster(&self, host: &Host) -> Result<crate::Roster, AskError> {
+        roster::ask(host)
     }
 
     fn enclosing_job(&self, host: &Host) -> Option<EnclosingJob> {

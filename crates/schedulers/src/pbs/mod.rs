@@ -21,6 +21,7 @@ mod placement;
 mod qstat;
 mod record;
 mod request;
+mod roster;
 #[cfg(test)]
 mod samples;
 mod spell;
@@ -67,6 +68,10 @@ impl BatchSystem for Pbs {
 
     fn menu(&self, _wanted: &[&str], host: &Host) -> Result<crate::Menu, AskError> {
         menu::ask(host)
+    }
+
+    fn roster(&self, host: &Host) -> Result<crate::Roster, AskError> {
+        roster::ask(host)
     }
 
     fn enclosing_job(&self, host: &Host) -> Option<EnclosingJob> {

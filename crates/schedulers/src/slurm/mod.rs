@@ -15,6 +15,7 @@ mod origin;
 mod output_path;
 mod partitions;
 mod record;
+mod roster;
 mod sacct;
 mod scontrol;
 mod spell;
@@ -88,6 +89,10 @@ impl BatchSystem for Slurm {
 
     fn menu(&self, _wanted: &[&str], host: &Host) -> Result<crate::Menu, AskError> {
         menu::ask(host)
+    }
+
+    fn roster(&self, host: &Host) -> Result<crate::Roster, AskError> {
+        roster::ask(host)
     }
 
     fn enclosing_job(&self, host: &Host) -> Option<EnclosingJob> {

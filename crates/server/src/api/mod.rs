@@ -8,6 +8,7 @@ pub mod jobs;
 mod jobs_csv;
 mod openapi;
 mod ranking;
+mod rosters;
 mod series;
 mod updates;
 mod usage;
@@ -32,6 +33,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(jobs_csv::download))
         .routes(routes!(openapi::document))
         .routes(routes!(ranking::show))
+        .routes(routes!(rosters::write))
         .routes(routes!(series::of_job))
         .routes(routes!(series::of_node))
         .routes(routes!(updates::cluster))

@@ -6,7 +6,10 @@ use axum::extract::{Path, Query, State};
 use axum::http::HeaderMap;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use jiff::{SignedDuration, Timestamp};
-use jobgauge_store::{ADVISED_PASSWORD_CHARS, Catalogue, Principal, TokenInfo};
+use jobgauge_model::Text;
+use jobgauge_store::{
+    ADVISED_PASSWORD_CHARS, Account, AccountSource, Catalogue, Principal, Role, TokenInfo,
+};
 use serde::Deserialize;
 
 use super::cookie::SESSION;
@@ -20,9 +23,11 @@ const MOST_TOKENS: usize = 100;
 #[template(path = "account.html")]
 struct Page {
     shell: Shell,
-    principal: Principal,
     /// Not so after a login link, until a password is set.
     has_account: bool,
+    /// Who checks the password, if not this server.
+    keeper: Option<&'static str>,
+    projects: Vec<Text>,
     tokens: Vec<TokenInfo>,
     news: News,
 }
@@ -104,6 +109,9 @@ pub async fn create_token(
                 "You have {MOST_TOKENS} tokens. Revoke one."
             )));
         }
+        // Somebody who leads only on another source's word gets a token that does so too.
+        let role = catalogue.account(&who.name)?.map_or(who.role, |account| account.role());
+        let who = Principal { role, ..who };
         let token = catalogue.create_token(&who, label.trim(), expires, now)?;
         tracing::info!(user = &*who.name, "token created");
         Ok(token)
@@ -143,19 +151,22 @@ async fn replace_password(
         return Err(Failure::bad_request("The two new passwords differ.").into());
     }
     let name = who.name.clone();
-    let has_account =
-        app.blocking(move |m| Ok(m.store.catalogue.account(&name)?.is_some())).await?;
+    let account = app.blocking(move |m| Ok(m.store.catalogue.account(&name)?)).await?;
+    if let Some(keeper) = keeper(account.as_ref()) {
+        return Err(Failure::forbidden(format!("Your password is kept by {keeper}.")).into());
+    }
+    let has_account = account.is_some();
     if has_account && passwords::log_in(app, client, &who.name, &current).await?.is_none() {
         return Err(Failure::forbidden("The current password is wrong.").into());
     }
-    let session = passwords::hashing(app, move |catalogue| {
-        let now = Timestamp::now();
+    let session = passwords::hashing(app, move |monitor| {
+        let (catalogue, now) = (&monitor.store.catalogue, Timestamp::now());
         if has_account {
             catalogue.set_password(&who.name, &password)?;
         } else {
             catalogue.add_account(&who, &password, now)?;
         }
-        catalogue.log_in(&who.name, &password, now)
+        Ok(catalogue.log_in(&who.name, &password, now)?)
     });
     Ok(session.await?)
 }
@@ -169,8 +180,18 @@ fn in_person(visitor: &Visitor) -> Result<Principal, Failure> {
 /// Not, say, a node's token that an administrator has made under the same name.
 fn own_tokens(catalogue: &Catalogue, who: &Principal) -> jobgauge_store::Result<Vec<TokenInfo>> {
     let mut tokens = catalogue.tokens(Some(&who.name))?;
-    tokens.retain(|token| token.principal.role == who.role);
+    let is_own = |role| match role {
+        Role::User | Role::Lead => true,
+        other => other == who.role || (other == Role::Support && who.role == Role::Admin),
+    };
+    tokens.retain(|token| is_own(token.principal.role));
     Ok(tokens)
+}
+
+fn keeper(account: Option<&Account>) -> Option<&'static str> {
+    Some(account?.source)
+        .filter(|source| *source != AccountSource::Local)
+        .map(AccountSource::keeper)
 }
 
 fn back(app: &App, done: &str) -> Redirect {
@@ -187,11 +208,13 @@ async fn page(app: &App, visitor: Visitor, news: News) -> Result<Html<String>, F
     let (base, Visitor { principal, csrf }) = (app.base.clone(), visitor);
     let page = app.blocking(move |monitor| {
         let catalogue = &monitor.store.catalogue;
+        let account = catalogue.account(&principal.name)?;
         let page = Page {
             shell: Shell::new(monitor, &base, &principal, &csrf, "Account")?,
-            has_account: catalogue.account(&principal.name)?.is_some(),
+            has_account: account.is_some(),
+            keeper: keeper(account.as_ref()),
+            projects: catalogue.projects_of(&principal)?,
             tokens: own_tokens(catalogue, &principal)?,
-            principal,
             news,
         };
         Ok(Html(page.render()?))

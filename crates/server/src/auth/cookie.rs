@@ -1,4 +1,4 @@
-//! The two cookies. Their values are secrets that need no quoting.
+//! The cookies. Their values are secrets that need no quoting.
 
 use axum::http::header::{COOKIE, SET_COOKIE};
 use axum::http::{HeaderMap, HeaderName};
@@ -9,7 +9,7 @@ use crate::App;
 
 pub struct Cookie {
     name: &'static str,
-    lifetime: SignedDuration,
+    pub lifetime: SignedDuration,
 }
 
 pub const SESSION: Cookie =
@@ -17,6 +17,9 @@ pub const SESSION: Cookie =
 /// Holds the login form's CSRF token, while there is no session to derive one from.
 pub const LOGIN: Cookie =
     Cookie { name: "jobgauge_login", lifetime: SignedDuration::from_hours(24) };
+/// Ties a login at the provider to the browser that began it.
+pub const SIGN_ON: Cookie =
+    Cookie { name: "jobgauge_sign_on", lifetime: SignedDuration::from_mins(30) };
 
 pub type SetCookie = [(HeaderName, String); 1];
 

@@ -15,6 +15,7 @@ use super::cookie::{LOGIN, SESSION};
 use super::passwords::{self, Client, Refusal};
 use super::{csrf, identify};
 use crate::pages::Shell;
+use crate::pages::links::encoded;
 use crate::{App, Failure};
 
 #[derive(Template)]
@@ -26,6 +27,8 @@ struct Page<'a> {
     username: &'a str,
     problem: Option<&'a str>,
     has_accounts: bool,
+    /// The label of the provider's button, and where it leads.
+    sign_on: Option<(&'a str, String)>,
 }
 
 #[derive(Deserialize)]
@@ -109,7 +112,7 @@ fn is_from_our_form(headers: &HeaderMap, token: &str) -> bool {
     }
 }
 
-async fn form(
+pub async fn form(
     app: &App,
     headers: &HeaderMap,
     next: &str,
@@ -118,16 +121,26 @@ async fn form(
 ) -> Result<Response, Failure> {
     // Kept, so that a form in another tab stays good.
     let csrf = &LOGIN.read(headers).map_or_else(new_secret, |kept| Ok(kept.into()))?;
-    let has_accounts = app.blocking(|m| Ok(m.store.catalogue.has_accounts()?)).await?;
+    let stored = app.blocking(|monitor| {
+        let catalogue = &monitor.store.catalogue;
+        Ok((catalogue.has_accounts()?, catalogue.site_notice(Timestamp::now())?))
+    });
+    let ((has_accounts, notice), config) = (stored.await?, &app.monitor.config.login);
+    let has_accounts = has_accounts || config.ldap.is_some() || config.oidc.is_some();
+    let sign_on = config.oidc.as_ref().map(|oidc| {
+        let label = oidc.label.as_deref().unwrap_or("single sign-on");
+        (label, format!("{}/login/oidc?next={}", app.base, encoded(next)))
+    });
     let (failure, extra) = refusal.map(|refusal| (refusal.failure, refusal.headers)).unzip();
     let problem = failure.as_ref().map(|failure| failure.message.as_str());
-    let shell = Shell::anonymous(&app.base, "Log in");
-    let page = Page { shell, csrf, next, username, problem, has_accounts }.render()?;
+    let banners = notice.into_iter().map(Into::into).collect();
+    let shell = Shell { banners, ..Shell::anonymous(&app.base, "Log in") };
+    let page = Page { shell, csrf, next, username, problem, has_accounts, sign_on }.render()?;
     let status = failure.map_or(StatusCode::OK, |failure| failure.status);
     Ok((status, extra, LOGIN.set(csrf, app, headers), Html(page)).into_response())
 }
 
-fn enter(app: &App, headers: &HeaderMap, session: &str, next: &str) -> Response {
+pub fn enter(app: &App, headers: &HeaderMap, session: &str, next: &str) -> Response {
     (SESSION.set(session, app, headers), onward(app, next)).into_response()
 }
 

@@ -4,7 +4,9 @@ mod account;
 mod cookie;
 mod csrf;
 mod login;
+mod oidc;
 mod passwords;
+mod sources;
 mod throttle;
 
 use axum::Router;
@@ -22,7 +24,8 @@ use jobgauge_store::{Principal, Role, secret_derived_from};
 use crate::api::body::refuse;
 use crate::pages::links::encoded;
 use crate::{App, Failure, api};
-pub use passwords::Passwords;
+pub use passwords::{Passwords, hashing};
+pub use sources::Sources;
 
 const WRITE_ROUTES: [&str; 2] = ["/api/write", "/api/v1/samples"];
 
@@ -52,6 +55,8 @@ impl<S: Sync> FromRequestParts<S> for Visitor {
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/login", get(login::arrive).post(login::submit))
+        .route("/login/oidc", get(oidc::begin))
+        .route("/login/oidc/callback", get(oidc::finish))
         .route("/logout", post(login::leave))
         .route("/account", get(account::show))
         .route("/account/password", post(account::set_password))
@@ -81,20 +86,29 @@ pub async fn gate(State(app): State<App>, request: Request, next: Next) -> Respo
 }
 
 fn is_public(path: &str) -> bool {
-    matches!(path, "/healthz" | "/login" | "/favicon.ico") || path.starts_with("/static/")
+    matches!(path, "/healthz" | "/login" | "/login/oidc" | "/login/oidc/callback" | "/favicon.ico")
+        || path.starts_with("/static/")
 }
 
 async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Visitor>, Failure> {
     let now = Timestamp::now();
     if let Some(token) = token(headers).map(String::from) {
-        let found = app.blocking(move |m| Ok(m.store.catalogue.authenticate_token(&token, now)?));
-        let cause = "the token is wrong, revoked or expired";
+        let found = app.blocking(move |monitor| {
+            let found = monitor.store.catalogue.authenticate_token(&token, now)?;
+            let check = |who: &Principal| sources::check_submitter(monitor, &who.name, who.role);
+            found.iter().try_for_each(check).map(|()| found)
+        });
+        let cause = "the token is wrong, revoked or expired, or its account is closed";
         let principal = found.await?.ok_or(Failure::new(StatusCode::UNAUTHORIZED, cause))?;
         return Ok(Some(Visitor { principal, csrf: String::new() }));
     }
     let Some(secret) = cookie::SESSION.read(headers).map(String::from) else { return Ok(None) };
     let csrf = secret_derived_from(&secret);
-    let found = app.blocking(move |m| Ok(m.store.catalogue.authenticate_session(&secret, now)?));
+    let found = app.blocking(move |monitor| {
+        let found = monitor.store.catalogue.authenticate_session(&secret, now)?;
+        // The login form then tells them why.
+        Ok(found.filter(|who| sources::check_submitter(monitor, &who.name, who.role).is_ok()))
+    });
     Ok(found.await?.map(|principal| Visitor { principal, csrf }))
 }
 

@@ -10,15 +10,19 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use jiff::Timestamp;
 use jobgauge_model::count;
-use jobgauge_store::Catalogue;
+use jobgauge_monitor::Monitor;
+use jobgauge_store::AccountSource;
 use tokio::sync::Semaphore;
 
+use super::sources;
 use super::throttle::Throttle;
 use crate::{App, Failure};
 
 /// Each takes a core and 19 MiB.
 const MOST_HASHES_AT_ONCE: usize = 2;
 const LONGEST_WAIT_FOR_TURN: Duration = Duration::from_secs(20);
+const DIRECTORY_IS_DOWN: &str = "The site's directory cannot be asked just now, so your password \
+    was not checked. Try again in a few minutes.";
 
 pub struct Passwords {
     throttle: Mutex<Throttle>,
@@ -44,13 +48,10 @@ pub async fn log_in(
     password: &str,
 ) -> Result<Option<String>, Refusal> {
     let passwords = &app.passwords;
-    passwords.throttle().attempt(name, client, passwords.epoch.elapsed()).map_err(too_many)?;
-    let (owned, password) = (name.to_owned(), password.to_owned());
-    let session = hashing(app, move |catalogue| {
-        let session = catalogue.log_in(&owned, &password, Timestamp::now())?;
-        Ok((session, catalogue.account(&owned)?.is_some()))
-    });
-    match session.await {
+    // A directory takes a name in any case and spacing, and each must not be a new allowance.
+    let counted = name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    passwords.throttle().attempt(&counted, client, passwords.epoch.elapsed()).map_err(too_many)?;
+    match check(app, name.into(), password.into()).await {
         Ok((None, has_account)) => {
             app.metrics.failed_logins.inc();
             // Any other name may be a password in the wrong field.
@@ -58,16 +59,43 @@ pub async fn log_in(
             Ok(None)
         }
         other => {
-            passwords.throttle().refund(name, client);
+            passwords.throttle().refund(&counted, client);
             Ok(other?.0)
         }
     }
 }
 
+/// Also tells whether the name has an account. A local account's password never leaves the server.
+async fn check(
+    app: &App,
+    name: String,
+    password: String,
+) -> Result<(Option<String>, bool), Failure> {
+    let asked = name.clone();
+    let account = app.blocking(move |m| Ok(m.store.catalogue.account(&asked)?)).await?;
+    let has_account = account.is_some();
+    let is_local = account.as_ref().is_some_and(|account| account.source == AccountSource::Local);
+    if let Some(directory) = app.sources.directory.as_ref().filter(|_| !is_local) {
+        let person =
+            directory.ask(DIRECTORY_IS_DOWN, move |it| it.log_in(&name, &password)).await?;
+        let Some(person) = person else { return Ok((None, has_account)) };
+        return Ok((Some(sources::let_in(app, AccountSource::Ldap, person).await?), true));
+    }
+    let session = hashing(app, move |monitor| {
+        let session = monitor.store.catalogue.log_in(&name, &password, Timestamp::now());
+        let session = session.map_err(sources::forbidding)?;
+        if let Some(account) = account.filter(|_| session.is_some()) {
+            sources::check_submitter(monitor, &name, account.role())?;
+        }
+        Ok(session)
+    });
+    Ok((session.await?, has_account))
+}
+
 /// For whatever hashes a password.
 pub async fn hashing<T: Send + 'static>(
     app: &App,
-    work: impl FnOnce(&Catalogue) -> jobgauge_store::Result<T> + Send + 'static,
+    work: impl FnOnce(&Monitor) -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, Failure> {
     let turn = Arc::clone(&app.passwords.turns).acquire_owned();
     let turn = tokio::time::timeout(LONGEST_WAIT_FOR_TURN, turn).await.map_err(|_| {
@@ -76,7 +104,7 @@ pub async fn hashing<T: Send + 'static>(
     // The thread holds the turn, since it goes on even if the client hangs up.
     let work = app.blocking(move |monitor| {
         let _turn = turn;
-        Ok(work(&monitor.store.catalogue)?)
+        work(monitor)
     });
     work.await
 }

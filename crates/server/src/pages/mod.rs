@@ -1,5 +1,6 @@
 //! The pages.
 
+mod admin;
 mod analysis;
 mod board;
 pub mod clock;
@@ -30,6 +31,7 @@ pub use shell::{Section, Shell};
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/", get(home::show))
+        .merge(admin::routes())
         .merge(list::routes())
         .merge(job::routes())
         .merge(compare::routes())

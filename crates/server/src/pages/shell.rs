@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use jobgauge_model::{Severity, Text};
 use jobgauge_monitor::Monitor;
-use jobgauge_store::{Cluster, Principal, Role};
+use jobgauge_store::{Cluster, Principal, Role, SiteNotice};
 
 use super::clock::Clock;
 use super::links::{Links, encoded};
@@ -44,7 +44,7 @@ pub struct Viewer {
     pub clock: Clock,
 }
 
-/// A fault that makes what the pages show incomplete.
+/// A fault that makes what the pages show incomplete, or the administrators' notice.
 pub struct Banner {
     pub severity: Severity,
     pub headline: String,
@@ -89,7 +89,8 @@ impl Shell {
             cause: banner.cause.filter(|_| principal.is_staff()),
             ..banner
         });
-        let banners = banners.collect();
+        let notice = monitor.store.catalogue.site_notice(clock.now)?.map(Banner::from);
+        let banners = banners.chain(notice).collect();
         let (name, role) = (principal.name.clone(), principal.role.id());
         let is_staff = principal.is_staff();
         let project = principal.projects.first().filter(|_| principal.role == Role::Lead).cloned();
@@ -137,6 +138,13 @@ impl Shell {
             Some((label, path?, self.section == section))
         };
         entries.into_iter().filter_map(entry).collect()
+    }
+}
+
+impl From<SiteNotice> for Banner {
+    fn from(notice: SiteNotice) -> Self {
+        let severity = if notice.is_warning { Severity::Warning } else { Severity::Note };
+        Self { severity, headline: "Notice:".into(), effect: notice.words, cause: None }
     }
 }
 

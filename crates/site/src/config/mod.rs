@@ -2,6 +2,7 @@
 
 mod draft;
 mod follow;
+mod login;
 mod server;
 mod storage;
 mod submit;
@@ -23,6 +24,7 @@ use toml::{Spanned, Table};
 
 pub use draft::{Described, draft};
 pub use follow::FollowConfig;
+pub use login::{LdapConfig, LoginConfig, OidcConfig, ProjectPattern};
 pub use server::ServerConfig;
 use storage::StorageConfig;
 
@@ -41,6 +43,7 @@ pub struct Config {
     pub notify: NotifyConfig,
     pub server: ServerConfig,
     pub storage: StorageConfig,
+    pub login: LoginConfig,
     pub follow: Vec<FollowConfig>,
     pub prometheus: PrometheusConfig,
     /// The file as it was read, for [`Self::submission`].
@@ -67,6 +70,7 @@ impl Default for Config {
             notify: NotifyConfig::default(),
             server: ServerConfig::default(),
             storage: StorageConfig::default(),
+            login: LoginConfig::default(),
             follow: Vec::new(),
             prometheus: PrometheusConfig::default(),
             tables: Table::new(),
@@ -108,6 +112,7 @@ impl Config {
             accounting: file.accounting,
             server: file.server,
             storage: file.storage,
+            login: file.login,
             follow: file.follow,
             prometheus: file.prometheus,
             tables: raw,
@@ -210,6 +215,8 @@ struct File {
     server: ServerConfig,
     #[serde(default)]
     storage: StorageConfig,
+    #[serde(default)]
+    login: LoginConfig,
     #[serde(default)]
     follow: Vec<FollowConfig>,
     #[serde(default)]
@@ -336,6 +343,10 @@ mod tests {
             ("[notify]\nreply_to = 'a@x.org, b@x.org'", "FILE:2: \"a@x.org, b@x.org\" is not an"),
             ("\n[notify.smtp]\nhost = 'mail'", "FILE:2: mail needs a sender"),
             ("[storage]\ncatalogue = 'mysql://db'", "FILE:2: write this URL like postgres://"),
+            ("[login.ldap]\nurl = 'ldap.example'", "FILE:2: write the url like"),
+            ("\n[login.ldap]\nurl = 'ldaps://a'", "FILE:2: [login.ldap] needs user_base"),
+            ("[login.ldap]\nuser_filter = '(uid=a)'", "FILE:2: \"(uid=a)\" needs {user}"),
+            ("[login.groups]\nlead = ['pi']", "FILE:2: \"pi\" needs {project}"),
             ("\nscheduler = \"lsf\"", "FILE:2: the scheduler is one of"),
         ] {
             let error = load(text).unwrap_err();

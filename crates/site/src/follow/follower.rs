@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Reading, Scheduler, Text, Update};
@@ -20,6 +21,8 @@ pub struct Follower {
     pub host: Host,
     /// `None` until the scheduler has told it.
     pub cluster: Option<Text>,
+    /// How often it is asked about people, if at all.
+    pub roster_interval: Option<Duration>,
     watch: Box<dyn Watch>,
     scripts: Option<Scripts>,
     guess: Option<Guess>,
@@ -56,6 +59,7 @@ impl Follower {
             table: config.clone(),
             host,
             cluster: config.cluster.clone(),
+            roster_interval: None,
             watch: batch_system(scheduler).watch(),
             scripts: config.scripts.then(Scripts::default),
             guess: None,
@@ -94,6 +98,11 @@ impl Follower {
     /// The same on every server with this configuration, before and after the name is known.
     pub fn subject(&self) -> &str {
         self.table.cluster.as_deref().unwrap_or(self.scheduler.id())
+    }
+
+    /// Its cluster's name, once the scheduler has answered.
+    pub(super) fn answering(&self) -> Option<&str> {
+        self.cluster.as_deref().filter(|_| self.has_answered)
     }
 
     /// There are more ended runs to fetch, so the next poll should come soon.

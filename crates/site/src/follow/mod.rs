@@ -2,6 +2,7 @@
 
 mod follower;
 mod probe;
+mod roll_call;
 mod scripts;
 mod status;
 #[cfg(test)]
@@ -18,6 +19,8 @@ use jobgauge_schedulers::{Host, batch_system};
 
 pub use self::follower::Follower;
 pub use self::probe::{Answers, Probed, probe};
+use self::roll_call::RollCall;
+pub use self::roll_call::SentRoster;
 pub use self::status::{AgentStatus, ClusterList, ClusterStatus, NodeWithAgent};
 use crate::{Config, FollowConfig};
 
@@ -30,6 +33,9 @@ pub trait Sink {
 
     /// `Ok` means that it is on disk.
     fn record(&self, update: &Update) -> Result<(), String>;
+
+    /// Replaces what the cluster said of people before.
+    fn enrol(&self, roster: SentRoster) -> Result<(), String>;
 }
 
 /// One for each `[[follow]]` table or, with none, for each scheduler that may be installed. It
@@ -51,6 +57,9 @@ pub fn followers(config: &Config, host: &Host) -> Vec<Follower> {
             follower.guessed(guesses.len() == 1, Arc::clone(&has_any_answered))
         }));
     }
+    for follower in &mut followers {
+        follower.roster_interval = config.login.roster_interval();
+    }
     followers
 }
 
@@ -71,13 +80,14 @@ pub fn follow(follower: &mut Follower, sink: &impl Sink, mut sleep: impl FnMut(D
         return;
     }
     let mut unsent = VecDeque::from_iter(follower.greeting(Timestamp::now()));
-    let mut complaint = None;
+    let (mut complaint, mut roll_call) = (None, RollCall::default());
     loop {
         let began = Instant::now();
         let sent = flush(&mut unsent, sink).and_then(|()| {
             unsent.extend(follower.poll(|cluster| sink.cursor(cluster), Timestamp::now()));
             flush(&mut unsent, sink)
         });
+        roll_call.hold_if_due(follower, sink);
         let (cluster, failure) = (follower.label(), sent.err());
         match &failure {
             _ if failure == complaint => {}

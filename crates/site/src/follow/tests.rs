@@ -119,6 +119,10 @@ impl Sink for Recorder {
         self.updates.borrow_mut().push(update.clone());
         Ok(())
     }
+
+    fn enrol(&self, _: super::SentRoster) -> Result<(), String> {
+        Err("none was asked for".into())
+    }
 }
 
 #[test]

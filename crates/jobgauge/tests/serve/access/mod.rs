@@ -38,7 +38,10 @@ impl Caller {
             Self::Lead => lead_of(PROJECT),
             Self::OtherLead => lead_of("bio"),
             Self::Support => site.visitor("sue", "support"),
-            Self::Admin => site.visitor("root", "admin"),
+            Self::Admin => {
+                site.add_user("root", "admin", &[]);
+                site.log_in("root")
+            }
             // A machine gains nothing by bearing the owner's name.
             Self::Scheduler => site.visitor(OWNER, "scheduler"),
             Self::Node => site.visitor(OWNER, "node"),
@@ -92,8 +95,9 @@ fn each_route_admits_whom_it_is_for_and_tells_them_no_more_than_is_theirs() {
         let path = filled(route, JOB);
         for (caller, visitor) in &visitors {
             let reply = ask(visitor, method, &path);
-            let is_sent_away =
-                reply.header("location").starts_with("/login") && *caller == Caller::Anonymous;
+            let is_sent_away = reply.header("location").starts_with("/login")
+                && *caller == Caller::Anonymous
+                && !route.starts_with("/login");
             let is_refused = is_sent_away || matches!(reply.status, 401 | 403 | 404);
             let said = format!("{method} {path} as {caller:?}: {} {}", reply.status, reply.text);
             assert!(reply.status < 500 && is_refused != admitted.contains(caller), "{said}");
@@ -105,6 +109,28 @@ fn each_route_admits_whom_it_is_for_and_tells_them_no_more_than_is_theirs() {
     }
     for mark in ["-name", "-partition", "-tag", "-private", "-program", "_metric"] {
         assert!(told_to_owner.contains(&format!("{OWNER}{mark}")), "nobody could have seen {mark}");
+    }
+}
+
+#[test]
+fn on_each_route_a_lead_by_membership_is_a_lead_and_a_member_is_not() {
+    let mut site = with_jobs();
+    site.stop();
+    site.configure(&format!("login.projects.{PROJECT} = {{ leads = ['liz'], members = ['max'] }}"));
+    site.start(&[]);
+    let [lead, member] = ["liz", "max"].map(|name| site.visitor(name, "user"));
+    for (method, route, admitted) in ROUTES.iter().filter(|route| !route.1.starts_with("/account/"))
+    {
+        let path = filled(route, JOB);
+        let reply = ask(&lead, method, &path);
+        let is_refused = matches!(reply.status, 401 | 403 | 404);
+        assert!(
+            is_refused != admitted.contains(&Caller::Lead),
+            "{method} {path}: {}",
+            reply.status
+        );
+        Caller::Lead.assert_told_nothing(&path, &reply);
+        Caller::Colleague.assert_told_nothing(&path, &ask(&member, method, &path));
     }
 }
 

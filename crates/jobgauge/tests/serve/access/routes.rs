@@ -15,14 +15,16 @@ const JOB_READERS: &[Caller] = &[Owner, Lead, Support, Admin, Scheduler];
 const JOB_PEOPLE: &[Caller] = &[Owner, Lead, Support, Admin];
 const OWNER_AND_STAFF: &[Caller] = &[Owner, Support, Admin];
 const STAFF: &[Caller] = &[Support, Admin];
-/// Only the colleague comes with a session; the others have tokens.
-const IN_PERSON: &[Caller] = &[Colleague];
+/// Only these come with a session; the others have tokens.
+const IN_PERSON: &[Caller] = &[Colleague, Admin];
 
-/// `{id}` is one of the owner's jobs. The logout is last, since it ends the colleague's session.
+/// `{id}` is one of the owner's jobs. The logout is last, since it ends the sessions.
 pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("GET", "/healthz", ANYBODY),
     ("GET", "/login", ANYBODY),
     ("POST", "/login", ANYBODY),
+    ("GET", "/login/oidc", ANYBODY),
+    ("GET", "/login/oidc/callback", ANYBODY),
     ("GET", "/static/{version}/{name}", ANYBODY),
     ("GET", "/", PEOPLE),
     ("GET", "/search", PEOPLE),
@@ -50,6 +52,19 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("POST", "/account/password", IN_PERSON),
     ("POST", "/account/tokens", IN_PERSON),
     ("POST", "/account/tokens/{token}/revoke", &[]),
+    ("GET", "/admin", &[Admin]),
+    ("POST", "/admin/users", &[Admin]),
+    ("GET", "/admin/user", &[Admin]),
+    ("POST", "/admin/user", &[Admin]),
+    ("GET", "/admin/projects", &[Admin]),
+    ("GET", "/admin/tokens", &[Admin]),
+    ("POST", "/admin/tokens", &[Admin]),
+    ("POST", "/admin/tokens/{number}/revoke", &[Admin]),
+    ("GET", "/admin/grants", &[Admin]),
+    ("POST", "/admin/grants", &[Admin]),
+    ("POST", "/admin/grants/{number}/remove", &[Admin]),
+    ("GET", "/admin/notice", &[Admin]),
+    ("POST", "/admin/notice", &[Admin]),
     ("GET", "/metrics", STAFF),
     ("GET", "/api/openapi.json", READERS),
     ("GET", "/api/v1/jobs", READERS),
@@ -69,6 +84,7 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("POST", "/api/v1/samples", &[Node, Admin]),
     ("GET", "/api/v1/clusters", &[Support, Admin, Scheduler]),
     ("GET", "/api/v1/clusters/{cluster}", &[Support, Admin, Scheduler]),
+    ("POST", "/api/v1/rosters", &[Admin, Scheduler]),
     ("POST", "/api/v1/updates", &[Admin, Scheduler]),
     ("POST", "/logout", KNOWN),
 ];
@@ -77,7 +93,7 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
 pub fn filled(route: &str, id: &str) -> String {
     let fixed = [("cluster", "alpha"), ("host", "n1"), ("tag", "new"), ("token", "1")];
     let blanks = fixed.into_iter().chain([("version", "0"), ("name", "site.css"), ("id", id)]);
-    let blanks = blanks.chain([("user", OWNER), ("project", PROJECT)]);
+    let blanks = blanks.chain([("user", OWNER), ("project", PROJECT), ("number", "999")]);
     blanks.fold(route.into(), |path, (blank, value)| path.replace(&format!("{{{blank}}}"), value))
 }
 

@@ -73,6 +73,7 @@ impl Catalogue {
                 &[name, &now, &source.id(), subject],
             )?;
             if added > 0 {
+                forget(sql, name)?;
                 sessions::end_all(sql, name)?;
             }
             let query = "SELECT subject FROM accounts WHERE name = ?1";
@@ -117,12 +118,26 @@ impl Catalogue {
         })
     }
 
-    /// The source has stopped vouching for this name or, without one, for anybody.
-    pub fn withdraw_vouching(&self, source: AccountSource, name: Option<&str>) -> Result<()> {
+    /// The source no longer lets this person in.
+    pub fn withdraw_person(
+        &self,
+        source: AccountSource,
+        name: &str,
+        subject: Option<&str>,
+    ) -> Result<()> {
+        let query = "SELECT 1 FROM accounts
+            WHERE name = ?1 AND source = ?2 AND subject IS NOT DISTINCT FROM ?3";
+        if !self.database.read(|sql| sql.exists(query, &[&name, &source.id(), &subject]))? {
+            return Ok(());
+        }
+        self.database.write(|sql| withdraw(sql, name))
+    }
+
+    /// The site no longer uses this source.
+    pub fn withdraw_source(&self, source: AccountSource) -> Result<()> {
         let query = "SELECT name FROM accounts WHERE source = ?1 AND confirmed IS NOT NULL
             UNION SELECT name FROM members WHERE source = ?1";
-        let mut names: Vec<Text> = self.database.read(|sql| sql.values(query, &[&source.id()]))?;
-        names.retain(|one| name.is_none_or(|name| one == name));
+        let names: Vec<Text> = self.database.read(|sql| sql.values(query, &[&source.id()]))?;
         names.iter().try_for_each(|name| self.database.write(|sql| withdraw(sql, name)))
     }
 }
