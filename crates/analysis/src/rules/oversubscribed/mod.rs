@@ -1,3 +1,4 @@
+mod cause;
 mod queueing;
 
 use jobgauge_model::{Finding, MemBasis, Resources, Seconds, Severity, Waste, count, decimal};
@@ -6,7 +7,6 @@ use super::{Checked, Rule, Topic, advise, change};
 use crate::case::{Case, Figure, words};
 use crate::kill::{Certainty, Limit};
 use crate::place;
-use crate::program::Subject;
 
 pub const RULE: Rule = Rule {
     id: "oversubscribed",
@@ -73,23 +73,29 @@ fn killed(case: &Case, certainty: Certainty) -> Finding {
 fn finding(case: &Case, severity: Severity, summary: String, waste: Waste) -> Finding {
     let given = case.job.allocated.cpus.unwrap_or(1);
     let wanted = (case.siblings.busy_cores - 0.1).ceil() as u32;
+    let cause = cause::of(case);
     let fix = if wanted > given {
         let advice = words!(
             case,
             "Request {}, or limit it to {}. {}",
             count(wanted, "core"),
-            count(given, "thread"),
-            case.tip(Subject::Threads)
+            count(given, cause.noun),
+            cause.tip
         );
         // Memory stated for each core would grow with them.
         let is_per_core = case.job.request.mem_basis == Some(MemBasis::Cpu);
         let mem = case.job.allocated.mem.filter(|_| is_per_core);
         change(Resources { cpus: Some(wanted), mem, ..Resources::default() }, false, advice)
     } else {
-        advise("Limit its threads to the cores that it requests, mostly with OMP_NUM_THREADS.")
+        advise(words!(
+            case,
+            "Limit its {}s to the cores that it requests. {}",
+            cause.noun,
+            cause.tip
+        ))
     };
     Finding {
-        why: case.tip(Subject::Culprit).into(),
+        why: cause.why.into(),
         facts: case.facts(&[Figure::BusyCores, Figure::Cpus]),
         waste,
         fix,

@@ -2,11 +2,10 @@
 
 use jobgauge_model::{Finding, Placement, Seconds, Severity, Thread, Unit, count, decimal};
 
-use super::RULE;
+use super::{RULE, cause};
 use crate::case::{Case, Figure, words};
 use crate::crowding::Crowding;
 use crate::curve::mean;
-use crate::program::Subject;
 use crate::queue::load;
 use crate::rules::{Checked, advise};
 
@@ -49,10 +48,11 @@ pub fn check(case: &Case) -> Checked {
         decimal(threads.unwrap_or(least).round()),
         count(cpus, "core")
     );
-    let per_node = count(cpus.div_ceil(nodes.len().max(1) as u32), "thread");
+    let cause = cause::of(case);
+    let per_node = count(cpus.div_ceil(nodes.len().max(1) as u32), cause.noun);
     let on_each = if nodes.len() > 1 { " a node" } else { "" };
     Ok(Some(Finding {
-        why: case.tip(Subject::Culprit).into(),
+        why: cause.why.into(),
         facts: case.facts(&[
             Figure::Other("Threads ready to run", threads, Unit::Count),
             Figure::Other("For", Some(length.0), Unit::Seconds),
@@ -63,7 +63,7 @@ pub fn check(case: &Case) -> Checked {
         fix: advise(words!(
             case,
             "Limit it to {per_node}{on_each}, or request more cores. {}",
-            case.tip(Subject::Threads)
+            cause.tip
         )),
         place: Some(runnable.place_where(|_, threads| threads > least)),
         ..RULE.finding(Severity::Warning, summary)
