@@ -30,6 +30,7 @@ mod ranks;
 mod remote;
 mod report;
 mod run;
+mod run_title;
 mod scale;
 mod scheduler;
 #[cfg(feature = "server")]

@@ -148,7 +148,8 @@ fn measure(
     let mut schedulers = config.scheduler.into_iter().chain(Scheduler::ALL);
     let enclosing = schedulers.find_map(|scheduler| batch_system(scheduler).enclosing_job(&host));
     let EnclosingJob { job, here } = enclosing.unwrap_or_else(|| outside_any_job(&host));
-    let name = Path::new(program).file_name().unwrap_or(program).to_string_lossy().into();
+    let words: Vec<_> = args.command.iter().map(|word| word.to_string_lossy()).collect();
+    let name = crate::run_title::of(&words).into();
     let plan = Plan {
         program: program.clone(),
         arguments: arguments.into(),
