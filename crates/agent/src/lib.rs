@@ -16,4 +16,4 @@ mod watch;
 pub use command::Signals;
 pub use ranks::{Gathered, Meeting, Seat};
 pub use run::{Outcome, Plan, RunError, run};
-pub use watch::{Claims, Settings, Stop, WatchError, sample_once, watch};
+pub use watch::{Claims, LoginPolicy, Settings, Stop, WatchError, sample_once, watch};

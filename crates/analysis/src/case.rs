@@ -9,6 +9,7 @@ use crate::lineage::Lineage;
 use crate::policy::{Limits, Settings, Thresholds};
 use crate::program::Programs;
 use crate::siblings::Siblings;
+use crate::site_rules::SiteRules;
 
 /// Why a rule could not be checked, in the reader's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,7 @@ pub struct Case<'a> {
     pub thresholds: &'a Thresholds,
     pub limits: &'a Limits,
     pub programs: &'a Programs,
+    pub site_rules: &'a SiteRules,
     /// This run and the others that should share its request.
     pub siblings: &'a Siblings,
     pub lineage: Option<&'a Lineage>,
@@ -59,6 +61,7 @@ impl<'a> Case<'a> {
             thresholds: &settings.rules,
             limits: &settings.limits,
             programs: &settings.programs,
+            site_rules: &settings.site_rules,
             siblings,
             lineage,
             kill: kill::explain(evidence, settings),

@@ -28,6 +28,7 @@ pub fn judge(case: &Case) -> Verdict {
             Err(Missing(reason)) => not_checked.push(NotChecked { rule: rule.id, reason }),
         }
     }
+    add_the_sites(case, &mut findings, &mut not_checked);
     not_checked.extend(case.unmeasured_energy());
     findings.sort_by_key(|finding| finding.severity);
     align_memory_with_cores(case, &mut findings);
@@ -38,6 +39,20 @@ pub fn judge(case: &Case) -> Verdict {
     let mut verdict = Verdict { efficiency, waste, findings, not_checked, ..Verdict::default() };
     verdict.diagnosis = diagnosis::diagnose(case, &verdict);
     verdict
+}
+
+/// Its own rules, and its words on any.
+fn add_the_sites(case: &Case, findings: &mut Vec<Finding>, not_checked: &mut Vec<NotChecked>) {
+    let is_on = |rule: &str| case.thresholds.disabled.iter().all(|id| id != rule);
+    for own in case.site_rules.own.iter().filter(|own| is_on(own.about.id)) {
+        match own.check(case) {
+            Ok(finding) => findings.extend(finding),
+            Err(Missing(reason)) => not_checked.push(NotChecked { rule: own.about.id, reason }),
+        }
+    }
+    for finding in findings.iter_mut().filter(|_| case.is_worded) {
+        finding.fix.site = case.site_rules.words.get(finding.rule).cloned();
+    }
 }
 
 pub fn alone(case: &Case, rule: &str) -> Option<Finding> {
@@ -93,7 +108,7 @@ fn align_memory_with_cores(case: &Case, findings: &mut [Finding]) {
     }
 }
 
-fn efficiency(case: &Case) -> Efficiency {
+pub fn efficiency(case: &Case) -> Efficiency {
     let job = case.job;
     if case.require_watched().is_err() {
         return Efficiency { time: time_share(case), ..Efficiency::default() };
@@ -116,7 +131,7 @@ fn gpu_share(case: &Case) -> Option<f64> {
 }
 
 /// What was allocated and not used, whether or not a rule thinks it worth a warning.
-fn unused(case: &Case) -> Waste {
+pub fn unused(case: &Case) -> Waste {
     let gpu_hours = gpu_share(case).zip(case.job.gpu_hours());
     Waste {
         core_hours: case.idle_core_hours().ok(),

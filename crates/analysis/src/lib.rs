@@ -25,6 +25,7 @@ mod rules;
 mod serial;
 mod siblings;
 mod signals;
+mod site_rules;
 mod sizing;
 mod statistics;
 #[cfg(test)]
@@ -42,6 +43,7 @@ pub use policy::{Limits, Override, Policy, Settings, Thresholds};
 pub use program::{Program, Programs, Subject};
 pub use remedy::{Consent, Remedy};
 pub use rules::{RULES, Rule};
+pub use site_rules::{About, OwnRule, SiteRules, Words, figures};
 
 /// Works out the state of a run whose record shows only a kill, and what its series say of GPUs
 /// and energy. Comes before any [`Analysis`].

@@ -1,12 +1,13 @@
 //! What a site tells the analysis: its thresholds, its limits and its nodes.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use jobgauge_model::{Bytes, Job, NodeSpec, Seconds, Source, Text};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::{Programs, Rule};
+use crate::{Programs, SiteRules};
 
 /// The settings of a whole site, and those of its clusters and partitions.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +33,11 @@ impl Policy {
             .map_or(&self.site, |found| &found.settings)
     }
 
+    /// Knows every rule that a finding can be of.
+    pub fn rules(&self) -> &Arc<SiteRules> {
+        &self.site.site_rules
+    }
+
     pub fn set_min_runtime(&mut self, min_runtime: Seconds) {
         let overrides = self.overrides.iter_mut().map(|o| &mut o.settings);
         for settings in overrides.chain([&mut self.site]) {
@@ -46,13 +52,14 @@ pub struct Settings {
     pub limits: Limits,
     pub node: NodeSpec,
     pub programs: Programs,
+    /// The same for the whole site.
+    pub site_rules: Arc<SiteRules>,
 }
 
 /// The `[rules]` table. docs/configuration.md says what each key does.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Thresholds {
-    #[serde(deserialize_with = "rule_ids")]
     pub disabled: Vec<String>,
     /// `None` is two minutes, or none at all for a recording.
     pub min_runtime: Option<Seconds>,
@@ -185,13 +192,5 @@ fn factor<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
     match f64::deserialize(from)? {
         value @ 1.0..=1000.0 => Ok(value),
         value => Err(Error::custom(format!("{value} is not a factor from 1 to 1000"))),
-    }
-}
-
-fn rule_ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-    let ids = Vec::<String>::deserialize(from)?;
-    match ids.iter().find(|id| Rule::find(id).is_none()) {
-        Some(id) => Err(Error::custom(format!("there is no rule {id:?}; see `jobgauge explain`"))),
-        None => Ok(ids),
     }
 }

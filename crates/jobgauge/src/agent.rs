@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jobgauge_agent::{Settings, Stop};
+use jobgauge_agent::{LoginPolicy, Settings, Stop};
 use jobgauge_model::{Bytes, Seconds, Text, short_host};
 
 use crate::log::Log;
@@ -59,6 +59,29 @@ pub struct Args {
 
     #[command(flatten)]
     log: Log,
+
+    #[command(flatten)]
+    login: Login,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "On a login node")]
+struct Login {
+    /// Report each process that has used more CPU time than this, such as 15m; none is ever ended
+    #[arg(long, value_name = "DURATION", value_parser = cpu_limit)]
+    login_cpu_limit: Option<Seconds>,
+
+    /// Programs that may use more, such as rsync,sshd
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "login_cpu_limit")]
+    exempt_programs: Vec<String>,
+
+    /// Users who may use more
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "login_cpu_limit")]
+    exempt_users: Vec<String>,
+
+    /// Lower user ids are the system's, and exempt
+    #[arg(long, value_name = "UID", default_value_t = 1000, requires = "login_cpu_limit")]
+    first_uid: u32,
 }
 
 pub fn main(args: Args) -> Result<(), String> {
@@ -74,6 +97,12 @@ pub fn main(args: Args) -> Result<(), String> {
         listen: args.listen,
         interval: args.interval,
         spool_limit: args.spool_limit,
+        login: args.login.login_cpu_limit.map(|cpu_limit| LoginPolicy {
+            cpu_limit,
+            first_user_id: args.login.first_uid,
+            exempt_programs: args.login.exempt_programs,
+            exempt_users: args.login.exempt_users,
+        }),
         ..Settings::default()
     };
     args.log.start();
@@ -122,6 +151,12 @@ fn interval(text: &str) -> Result<Duration, String> {
         .contains(&seconds.0)
         .then_some(interval)
         .ok_or("it must be from 100ms to 1h".into())
+}
+
+fn cpu_limit(text: &str) -> Result<Seconds, String> {
+    let limit = text.parse::<Seconds>().map_err(|error| error.to_string())?;
+    let is_fit = limit > Seconds::ZERO && limit <= Seconds::DAY * 365.0;
+    is_fit.then_some(limit).ok_or("it must be more than 0, and at most 365d".into())
 }
 
 fn spool_limit(text: &str) -> Result<Bytes, String> {

@@ -1,66 +1,90 @@
 //! `jobgauge explain`
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
-use jobgauge_analysis::RULES;
+use jobgauge_analysis::{About as Page, SiteRules, figures};
+use jobgauge_render::text::harmless;
 use jobgauge_scripts::check;
+use jobgauge_site::Config;
 
-use crate::options::one_of;
 use crate::show::{terminal, unless_closed};
 
 const WIDEST_PAGE: usize = 80;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The id in a finding's brackets, such as idle-cores; or roofline or footprint
-    #[arg(hide_possible_values = true, value_parser = one_of(pages().map(|page| page.id), find))]
-    rule: Option<Page>,
+    /// The id in a finding's brackets, such as idle-cores; or roofline, footprint or figures
+    rule: Option<String>,
+
+    /// Where the site's own rules and words are [default: ~/.config/jobgauge/config.toml, or else
+    /// /etc/jobgauge/config.toml]
+    #[arg(long, value_name = "FILE", env = "JOBGAUGE_CONFIG")]
+    config: Option<PathBuf>,
 }
 
 pub fn main(args: &Args) -> Result<(), String> {
-    let mut out = io::stdout();
-    unless_closed(match args.rule {
-        Some(Page { id, title, manual }) => {
-            let width = terminal(&out, true).width.min(WIDEST_PAGE);
-            let lines =
-                textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
-            writeln!(out, "{id}: {title}\n\n{}", textwrap::fill(manual, lines))
+    let config = Config::load(args.config.as_deref()).map_err(|error| error.to_string())?;
+    let (rules, mut out) = (config.policy.rules(), io::stdout());
+    let Some(id) = &args.rule else { return unless_closed(list(&mut out, rules)) };
+    let page = pages(rules).find(|page| page.id.eq_ignore_ascii_case(id)).ok_or_else(|| {
+        let alike: Vec<_> = pages(rules).map(|it| it.id).filter(|it| it.contains(id)).collect();
+        match alike.len() {
+            1..=5 => format!("there is no rule {id:?}; try {}", alike.join(" or ")),
+            _ => format!("there is no rule {id:?}; `jobgauge explain` lists them"),
         }
-        None => list(&mut out),
-    })
+    })?;
+    let width = terminal(&out, true).width.min(WIDEST_PAGE);
+    unless_closed(show(&mut out, page, rules, width))
 }
 
-fn list(out: &mut impl Write) -> io::Result<()> {
-    for page in pages() {
-        if page.id == check::RULES[0].id {
-            writeln!(out, "\nIn a job script, for `jobgauge check`:")?;
+fn show(out: &mut impl Write, page: Page, rules: &SiteRules, width: usize) -> io::Result<()> {
+    let lines = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    writeln!(out, "{}: {}\n", page.id, harmless(page.title))?;
+    for paragraph in page.manual.lines() {
+        writeln!(out, "{}", textwrap::fill(&harmless(paragraph), &lines))?;
+    }
+    if let Some(words) = rules.words.get(page.id) {
+        let text = format!("At this site: {}", harmless(&words.text));
+        writeln!(out, "\n{}", textwrap::fill(&text, &lines))?;
+        for link in &words.links {
+            writeln!(out, "  {}: {}", harmless(&link.title), link.url)?;
         }
-        writeln!(out, "{:<21}{}", page.id, page.title)?;
+    }
+    if page.id == FIGURES.id {
+        writeln!(out)?;
+        figures().try_for_each(|(name, meaning)| writeln!(out, "{name:<26} {meaning}"))?;
     }
     Ok(())
 }
 
-#[derive(Clone, Copy)]
-struct Page {
-    id: &'static str,
-    title: &'static str,
-    manual: &'static str,
+fn list(out: &mut impl Write, rules: &SiteRules) -> io::Result<()> {
+    for page in pages(rules) {
+        if page.id == check::RULES[0].id {
+            writeln!(out, "\nIn a job script, for `jobgauge check`:")?;
+        }
+        writeln!(out, "{:<20} {}", page.id, harmless(page.title))?;
+    }
+    Ok(())
 }
 
-fn pages() -> impl Iterator<Item = Page> {
-    let rules =
-        RULES.iter().map(|rule| Page { id: rule.id, title: rule.title, manual: rule.manual });
+fn pages(rules: &SiteRules) -> impl Iterator<Item = Page> {
     let checks = check::RULES.iter().map(|rule| Page {
         id: rule.id,
         title: rule.title,
         manual: rule.manual,
     });
-    rules.chain([FOOTPRINT, ROOFLINE, ENERGY]).chain(checks)
+    rules.all().chain([FOOTPRINT, ROOFLINE, ENERGY, FIGURES]).chain(checks)
 }
 
-fn find(id: &str) -> Option<Page> {
-    pages().find(|page| page.id == id)
-}
+const FIGURES: Page = Page {
+    id: "figures",
+    title: "What a site's own rules can ask about a job",
+    manual: "\
+These names can stand in the expressions of a [[rule]] in the configuration. Sizes are bytes, times \
+are seconds and shares are fractions; write 16 * GiB, 2 * hours and 0.5. A rule that comes to a \
+figure which is not known is listed as not checked.",
+};
 
 const FOOTPRINT: Page = Page {
     id: "footprint",

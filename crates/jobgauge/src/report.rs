@@ -3,14 +3,13 @@
 use std::io;
 use std::path::PathBuf;
 
-use jobgauge_analysis::{RULES, Rule};
 use jobgauge_client::Client;
-use jobgauge_model::{Scheduler, State};
+use jobgauge_model::{Scheduler, State, Verdict};
 use jobgauge_prometheus::Url;
 use jobgauge_schedulers::{Host, batch_system};
 use jobgauge_site::{
-    Config, Dialects, Filter, GatherError, Gathered, MOST_RUNS_WITH_SERIES, Order, Reports, gather,
-    gather_served, parse_time,
+    Config, Dialects, Filter, GatherError, Gathered, MOST_RUNS_WITH_SERIES, Order, QuotaReader,
+    Reports, gather, gather_served, parse_time,
 };
 
 use crate::host::this_host;
@@ -92,8 +91,8 @@ pub struct Filters {
     state: Vec<State>,
 
     /// Jobs that these rules fire on; `jobgauge explain` lists them
-    #[arg(long, value_delimiter = ',', hide_possible_values = true, value_parser = one_of(RULES.iter().map(|rule| rule.id), |id| Some(Rule::find(id)?.id)))]
-    pub rule: Vec<&'static str>,
+    #[arg(long, value_delimiter = ',')]
+    pub rule: Vec<String>,
 
     /// Jobs that ran at or after this time: 2026-03-01, 2026-03-01T08:00, today, or 30d for 30
     /// days ago [default: 7d, when the scheduler is asked]
@@ -132,8 +131,9 @@ pub fn main(Args { ids, from, job_output, shared, filters, server }: Args) -> Re
     let mut reports = Reports::new(&runs, chosen, &config.policy)
         .with_verdicts(&verdicts)
         .in_dialects(dialects)
-        .with_energy(&config.accounting);
-    reports.keep_rules(&filters.rule);
+        .with_energy(&config.accounting)
+        .with_quotas(QuotaReader::new(&config, host.clone()));
+    reports.keep_rules(filters.rules(&config, &verdicts)?);
     if reports.jobs().len() == 0 {
         let is_recent = order.from.is_empty() && order.filter.since.is_none();
         complain(if is_recent {
@@ -183,6 +183,18 @@ pub fn find(
 }
 
 impl Filters {
+    /// A server's verdicts may be of rules that the configuration here lacks.
+    pub fn rules(&self, config: &Config, served: &[Verdict]) -> Result<&[String], String> {
+        let is_known = |id: &str| {
+            config.policy.rules().find(id).is_some()
+                || served.iter().flat_map(|verdict| &verdict.findings).any(|it| it.rule == id)
+        };
+        match self.rule.iter().find(|id| !is_known(id)) {
+            Some(id) => Err(format!("there is no rule {id:?}; `jobgauge explain` lists them")),
+            None => Ok(&self.rule),
+        }
+    }
+
     pub fn order(
         &self,
         ids: Vec<String>,

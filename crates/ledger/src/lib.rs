@@ -12,6 +12,7 @@ mod energy;
 mod figures;
 mod grant;
 mod period;
+pub mod quota;
 mod rate;
 mod statement;
 #[cfg(test)]

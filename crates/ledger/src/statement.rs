@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::figures::add;
 use crate::period::{monday_of, months_around};
+use crate::quota::Quotas;
 use crate::{
     Accounting, Balance, Bill, Counted, Figure, Figures, Grant, Line, Ownership, Period, Rate,
 };
@@ -53,6 +54,9 @@ pub struct Statement {
     /// Today's.
     pub rates: Vec<ClassRate>,
     pub balances: Vec<Balance>,
+    /// Today's. Whoever can run the commands adds them.
+    #[serde(default)]
+    pub quotas: Quotas,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -136,6 +140,7 @@ impl<'a> Tally<'a> {
             rows.sort_by(|a, b| size(b).total_cmp(&size(a)));
         }
         Statement {
+            quotas: Quotas::default(),
             by,
             since: period.since,
             until: period.until,

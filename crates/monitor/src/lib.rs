@@ -19,7 +19,7 @@ mod timelines;
 use std::sync::Mutex;
 
 use jiff::Timestamp;
-use jobgauge_site::Config;
+use jobgauge_site::{Config, QuotaReader};
 use jobgauge_store::Store;
 
 pub use engines::engines;
@@ -32,6 +32,7 @@ pub use timelines::timelines;
 pub struct Monitor {
     pub store: Store,
     pub config: Config,
+    pub quotas: QuotaReader,
     /// See [`jobgauge_store::Run::policy`].
     policy: i64,
     health: health::Health,
@@ -45,6 +46,7 @@ impl Monitor {
         store.catalogue.charge_by(config.accounting.clone(), config.zone.clone());
         Self {
             policy: judge::fingerprint(&config),
+            quotas: QuotaReader::for_pages(&config),
             store,
             config,
             health: Default::default(),

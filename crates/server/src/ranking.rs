@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jobgauge_analysis::{Policy, Rule, weight};
+use jobgauge_analysis::{Policy, weight};
 use jobgauge_model::{Text, Waste};
 use jobgauge_monitor::Monitor;
 use jobgauge_store::{
@@ -246,11 +246,11 @@ pub fn by_cause<'a>(sums: impl Iterator<Item = &'a CauseWaste>) -> Vec<CauseWast
     all.into_values().collect()
 }
 
-pub fn title_of<'a>(_policy: &Policy, cause: &'a str) -> &'a str {
+pub fn title_of<'a>(policy: &Policy, cause: &'a str) -> &'a str {
     match cause {
         DISMISSED => "Dismissed by staff",
         NO_FINDING => "Unused, but no finding",
-        rule => Rule::find(rule).map_or(rule, |rule| rule.title),
+        rule => policy.rules().title(rule),
     }
 }
 

@@ -5,7 +5,7 @@ use jobgauge_ledger::Accounting;
 use jobgauge_model::{Edit, Evidence, Job, Overview, Report, Resources, Verdict};
 use jobgauge_schedulers::batch_system;
 
-use crate::Dialects;
+use crate::{Dialects, QuotaReader};
 
 pub struct Reports<'a> {
     runs: &'a [Evidence],
@@ -13,6 +13,7 @@ pub struct Reports<'a> {
     chosen: Vec<usize>,
     dialects: Option<Dialects<'a>>,
     accounting: Option<&'a Accounting>,
+    quotas: Option<QuotaReader>,
 }
 
 impl<'a> Reports<'a> {
@@ -23,6 +24,7 @@ impl<'a> Reports<'a> {
             chosen,
             dialects: None,
             accounting: None,
+            quotas: None,
         }
     }
 
@@ -36,6 +38,11 @@ impl<'a> Reports<'a> {
         Self { accounting: Some(accounting), ..self }
     }
 
+    /// `disk-full` then says which quota is full today.
+    pub fn with_quotas(self, quotas: QuotaReader) -> Self {
+        Self { quotas: Some(quotas), ..self }
+    }
+
     /// All of `runs`, each with the verdict that it was given before.
     pub fn stored(runs: &'a [Evidence], verdicts: &'a [Verdict], policy: &'a Policy) -> Self {
         Self::new(runs, (0..runs.len()).collect(), policy).with_verdicts(verdicts)
@@ -47,7 +54,8 @@ impl<'a> Reports<'a> {
     }
 
     /// Keeps the runs that any of these rules fires on; all of them if none is given.
-    pub fn keep_rules(&mut self, rules: &[&str]) {
+    pub fn keep_rules(&mut self, rules: &[impl AsRef<str>]) {
+        let rules: Vec<&str> = rules.iter().map(AsRef::as_ref).collect();
         let fires = |run| {
             self.analysis.outline(run).verdict.findings.iter().any(|f| rules.contains(&f.rule))
         };
@@ -65,6 +73,9 @@ impl<'a> Reports<'a> {
         }
         if let Some(accounting) = self.accounting.filter(|_| report.verdict.energy.is_none()) {
             report.verdict.energy = accounting.energy(&report.evidence.job).map(Box::new);
+        }
+        if let Some(quotas) = &self.quotas {
+            quotas.explain(&report.evidence.job, &mut report.verdict);
         }
         report
     }

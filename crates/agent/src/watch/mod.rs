@@ -2,6 +2,7 @@
 
 mod census;
 mod job;
+mod login;
 mod node;
 mod once;
 mod problems;
@@ -30,6 +31,7 @@ use jobgauge_client::Client;
 use jobgauge_model::{Bytes, Delivery, Seconds, Text};
 use tracing::info;
 
+pub use self::login::LoginPolicy;
 pub use self::once::sample_once;
 use self::scrape::Endpoint;
 use self::sender::Sender;
@@ -52,6 +54,8 @@ pub struct Settings {
     pub claims: Claims,
     /// The address and port at which Prometheus may scrape it.
     pub listen: Option<String>,
+    /// Only for a login node.
+    pub login: Option<LoginPolicy>,
 }
 
 /// Jobs that no scheduler started: each process id, with all that descends from it, is that job.
@@ -81,6 +85,7 @@ impl Default for Settings {
             spool_limit: Bytes::MIB.times(256_u32),
             claims: Claims::default(),
             listen: None,
+            login: None,
         }
     }
 }

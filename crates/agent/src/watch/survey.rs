@@ -17,7 +17,7 @@ use super::census::Census;
 use super::job::Job;
 use super::node::Node;
 use super::watchdog::Watchdog;
-use super::{Claims, Settings, Stop, problems, readings};
+use super::{Claims, Settings, Stop, login, problems, readings};
 use crate::instruments::{KINDS, Rack, Scene, Tenant, Watcher};
 use crate::pace::{THRIFTY, own_cpu_time};
 
@@ -38,6 +38,7 @@ pub struct Surveyor {
     folder: PathBuf,
     epoch: Instant,
     problems: Vec<SourceProblem>,
+    names: Option<login::Names>,
 }
 
 /// All that is remembered from one sample to the next.
@@ -49,6 +50,7 @@ pub struct Survey {
     interval: Duration,
     node: Node,
     census: Census,
+    login: Option<login::Watch>,
     jobs: BTreeMap<Text, Job>,
     cgroup_tops: Option<(Duration, Vec<Cgroup>)>,
     looked_at: Option<Duration>,
@@ -79,6 +81,7 @@ impl Surveyor {
             folder: settings.root.clone(),
             epoch: Instant::now(),
             problems: Vec::new(),
+            names: settings.login.as_ref().map(login::Names::new),
         }
     }
 
@@ -99,6 +102,9 @@ impl Surveyor {
             self.advance(move |survey, now, claims| survey.sample(at, now, claims))?;
         self.read_instruments(&mut delivery);
         let node = delivery.nodes.first_mut()?;
+        if let Some((names, login)) = self.names.as_mut().zip(node.login.as_deref_mut()) {
+            names.fill_in(login);
+        }
         node.problems.extend(problems::of_devices(&self.unmeasured()));
         let hung = self.watchdog.hung_files().map(|file| SourceProblem {
             source: format!("/{}", file.strip_prefix(&self.folder).unwrap_or(file).display())
@@ -165,6 +171,7 @@ impl Survey {
             interval: settings.interval,
             node: Node::default(),
             census: Census::new(own_user),
+            login: settings.login.clone().map(login::Watch::new),
             jobs: BTreeMap::new(),
             cgroup_tops: None,
             looked_at: None,
@@ -194,6 +201,10 @@ impl Survey {
 
         // All counters are read before any memory, which can take long.
         let Some(moment) = self.look(at, now, claims) else { return delivery };
+        if let Some((login, node)) = self.login.as_mut().zip(delivery.nodes.first_mut()) {
+            node.login =
+                Some(login.look(&self.root, &moment, |pid| self.census.is_in_job(pid)).into());
+        }
         self.budget_clock += self.interval / self.jobs.len().max(1) as u32;
         for (id, job) in &mut self.jobs {
             let measured = job.measure(&self.root, &moment, self.budget_clock, &self.node, &host);

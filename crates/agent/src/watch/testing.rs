@@ -59,6 +59,12 @@ impl FakeNode {
         self.survey = Self::survey(&self.folder);
     }
 
+    pub fn for_logins(self, policy: super::LoginPolicy) -> Self {
+        let interval = Duration::from_secs(INTERVAL);
+        let settings = Settings { login: Some(policy), interval, ..Settings::default() };
+        Self { survey: Survey::new(Root::new(self.folder.path()), &settings, None), ..self }
+    }
+
     pub fn path(&self, below: &str) -> PathBuf {
         self.folder.path().join(below)
     }

@@ -116,7 +116,7 @@ pub fn main(args: &Args) -> Result<ExitCode, String> {
         }
         // A mended directive can name another partition, or the job.
         let surroundings = self::surroundings(path, &script, &clusters, &past, &host);
-        checked.push(Checked { mended, ..Checked::new(path, script, surroundings) });
+        checked.push(Checked { mended, ..Checked::new(path, script, surroundings, &config) });
     }
     unless_closed(match piped {
         Some(script) => {
@@ -153,7 +153,7 @@ pub fn before_submitting(
     let mut surroundings = surroundings(path, &script, &clusters, &past, &host);
     // It is submitted from here, wherever it lies.
     surroundings.folders.iter_mut().for_each(|folders| folders.is_submitted_here = true);
-    let mut checked = Checked::new(path, script, surroundings);
+    let mut checked = Checked::new(path, script, surroundings, &config);
     checked.problems.retain(|problem| problem.severity != Severity::Note);
     let style = style(&io::stderr(), false);
     unless_closed(checked.write_problems(&mut io::stderr(), &style))?;
@@ -227,8 +227,15 @@ fn write(
 }
 
 impl Checked {
-    fn new(path: &Path, script: Script, surroundings: Surroundings) -> Self {
-        let (problems, request) = (check::check(&script, &surroundings), script.request());
+    fn new(path: &Path, script: Script, surroundings: Surroundings, config: &Config) -> Self {
+        let (mut problems, request) = (check::check(&script, &surroundings), script.request());
+        for problem in &mut problems {
+            let Some(words) = config.policy.rules().words.get(problem.rule) else { continue };
+            problem.advice += format!(" At this site: {}", words.text).trim_end();
+            problem
+                .advice
+                .extend(words.links.iter().map(|it| format!(" {}: {}", it.title, it.url)));
+        }
         let is_known = script.read_directives().next().is_some() && request.bad_values.is_empty();
         let outlook = is_known.then(|| Outlook::new(&request, &surroundings.site));
         let (name, history) = (path.display().to_string(), surroundings.history);

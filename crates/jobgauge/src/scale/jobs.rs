@@ -38,7 +38,7 @@ pub fn past(args: &Args, from: Vec<PathBuf>, config: &Config) -> Result<Found, S
     let Gathered { runs, chosen, verdicts, skipped, .. } =
         find(&order, &args.server, false, config, &host)?;
     let mut reports = Reports::new(&runs, chosen, &config.policy).with_verdicts(&verdicts);
-    reports.keep_rules(&args.filters.rule);
+    reports.keep_rules(args.filters.rules(config, &verdicts)?);
     let size = |job: &Job| match unit {
         SizeUnit::Core => job.allocated.cpus,
         SizeUnit::Node => job.allocated.nodes,

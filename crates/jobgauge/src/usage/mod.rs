@@ -10,7 +10,7 @@ use jobgauge_model::{Scheduler, Text};
 use jobgauge_render::{csv, html, json, text};
 use jobgauge_schedulers::{Host, batch_system};
 use jobgauge_site::{
-    Config, GatherError, PeriodWords, ServedUsage, Usage, gather_usage, user_name,
+    Config, GatherError, PeriodWords, QuotaReader, ServedUsage, Usage, gather_usage, user_name,
 };
 
 use crate::host::this_host;
@@ -89,7 +89,7 @@ pub fn main(args: &Args) -> Result<(), String> {
     let config = args.shown.site.config()?;
     let host = this_host(&config);
     let mut question = args.question(&config, &host)?;
-    let (statement, skipped, place) = match args.kept(&question, &config, &host)? {
+    let (mut statement, skipped, place) = match args.kept(&question, &config, &host)? {
         Some((statement, place)) => (statement, Vec::new(), place),
         None => {
             if args.from.is_empty() {
@@ -105,6 +105,17 @@ pub fn main(args: &Args) -> Result<(), String> {
             (statement, skipped, if args.from.is_empty() { "the scheduler" } else { "the input" })
         }
     };
+    // A file may be of any cluster, so the quotas of this one take a configuration that names them.
+    let is_of_here = args.from.is_empty() || config.quota.is_some();
+    if statement.quotas.held.is_empty()
+        && is_of_here
+        && !matches!(args.shown.format, StudyFormat::Csv)
+    {
+        let here = QuotaReader::new(&config, host.clone()).beside(&statement, &question);
+        if !here.is_empty() {
+            statement.quotas = here;
+        }
+    }
     let whose = [&question.users[..], &question.projects, &question.clusters].concat().join(", ");
     let source = format!("{whose}{}from {place}", if whose.is_empty() { "" } else { ", " });
     print(args.shown.ascii, |out, terminal| match args.shown.format {

@@ -46,7 +46,7 @@ pub struct Served<'a> {
     pub closer: &'a [Timeline],
     pub node_link: Option<NodeLink<'a>>,
     /// A rule's manual, by its id.
-    pub manual: fn(&str) -> Option<&'static str>,
+    pub manual: &'a dyn Fn(&str) -> Option<&'static str>,
     /// Markup for the foot of a finding. May be empty.
     pub foot: &'a dyn Fn(&Finding) -> String,
 }

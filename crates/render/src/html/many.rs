@@ -92,12 +92,15 @@ impl<'a> ManyView<'a> {
             let alone = || Some(wording::title(&reports.get(saving.example)?.evidence.job));
             let jobs = counted(saving.jobs as usize, "job");
             let together = group.map(|group| format!("{}, {jobs}", wording::group_title(group)));
+            let fix = FixView::new(&saving.edits, &saving.request, (*saving.advice).into());
+            let example = reports.get(saving.example).map(|report| &report.verdict.findings);
+            let finding = example.into_iter().flatten().find(|it| it.rule == saving.rule);
             SavingView {
                 saving,
                 subject: together.or_else(alone).unwrap_or(jobs),
                 link: link(saving.example),
                 waste: wording::waste(&saving.waste),
-                fix: FixView::new(&saving.edits, &saving.request, (*saving.advice).into()),
+                fix: finding.into_iter().fold(fix, FixView::at_site),
             }
         };
         let mut groups: Vec<_> = overview.groups.iter().collect();

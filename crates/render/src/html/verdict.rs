@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use askama::Template;
-use jobgauge_model::{Edit, Finding, Metric, Report, Resources, Safety, Severity, State, Timeline};
+use jobgauge_model::{
+    Edit, Finding, Metric, Report, Resources, Safety, Severity, SiteWords, State, Timeline,
+};
 
 use super::job::Served;
 use super::measured::anchor;
@@ -62,6 +64,7 @@ pub struct FixView<'a> {
     edits: &'a [Edit],
     request: String,
     advice: Cow<'a, str>,
+    site: Option<&'a SiteWords>,
 }
 
 impl<'a> VerdictView<'a> {
@@ -124,7 +127,7 @@ impl<'a> FindingView<'a> {
             facts: facts
                 .map(|fact| (&*fact.label, wording::quantity(fact.value, fact.unit)))
                 .collect(),
-            fix: FixView::new(&fix.edits, &fix.request, words(&fix.advice)),
+            fix: FixView::new(&fix.edits, &fix.request, words(&fix.advice)).at_site(finding),
             manual: served.and_then(|served| (served.manual)(finding.rule)).map(without_flags),
             foot: served.map(|served| (served.foot)(finding)).unwrap_or_default(),
             needs_review: fix.safety == Safety::Review && !fix.request.is_empty(),
@@ -136,7 +139,12 @@ impl<'a> FindingView<'a> {
 
 impl<'a> FixView<'a> {
     pub fn new(edits: &'a [Edit], request: &Resources, advice: Cow<'a, str>) -> Self {
-        Self { edits, request: wording::resources(request), advice }
+        Self { edits, request: wording::resources(request), advice, site: None }
+    }
+
+    /// With the site's words on the finding's rule.
+    pub fn at_site(self, finding: &'a Finding) -> Self {
+        Self { site: finding.fix.site.as_deref(), ..self }
     }
 
     /// The directives to put into the script, a line each.
@@ -145,7 +153,10 @@ impl<'a> FixView<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.edits.is_empty() && self.request.is_empty() && self.advice.is_empty()
+        self.edits.is_empty()
+            && self.request.is_empty()
+            && self.advice.is_empty()
+            && self.site.is_none()
     }
 }
 

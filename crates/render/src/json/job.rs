@@ -208,6 +208,23 @@ struct Finding<'a> {
     /// In words, what is not counted in hours.
     other_cost: Option<&'a str>,
     fix: Fix<'a>,
+    /// What the site adds to this rule. Absent where it adds nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    site: Option<SiteWords<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+struct SiteWords<'a> {
+    text: Option<&'a str>,
+    links: Vec<SiteLink<'a>>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+struct SiteLink<'a> {
+    title: &'a str,
+    url: &'a str,
 }
 
 impl<'a> From<&'a model::Finding> for Finding<'a> {
@@ -219,6 +236,7 @@ impl<'a> From<&'a model::Finding> for Finding<'a> {
             source: fact.source.id(),
         };
         let fix = &finding.fix;
+        let link = |link: &'a model::SiteLink| SiteLink { title: &link.title, url: &link.url };
         Self {
             rule: finding.rule,
             severity: finding.severity.id(),
@@ -235,6 +253,10 @@ impl<'a> From<&'a model::Finding> for Finding<'a> {
                 request: Request(fix.request),
                 directives: directives(&fix.edits),
             },
+            site: fix.site.as_deref().map(|words| SiteWords {
+                text: unless_empty(&words.text),
+                links: words.links.iter().map(link).collect(),
+            }),
         }
     }
 }

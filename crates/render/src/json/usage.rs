@@ -32,6 +32,11 @@ pub struct Usage<'a> {
     rates: Vec<Rate<'a>>,
     /// Of the grants whose days overlap the period.
     balances: Vec<Balance<'a>>,
+    /// Today's disk quotas, each with `user` or `project`, `filesystem`, `bytes`, `files` and `standing`.
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<Object>))]
+    quotas: serde_json::Value,
+    /// Why some quotas may be missing.
+    quota_problems: Vec<String>,
     skipped: Vec<Skipped<'a>>,
 }
 
@@ -53,6 +58,8 @@ impl<'a> Usage<'a> {
             total: UsageRow::new(&by, &statement.total),
             rates: statement.rates.iter().map(rate).collect(),
             balances: statement.balances.iter().map(Balance::from).collect(),
+            quotas: statement.quotas.json(),
+            quota_problems: statement.quotas.problems.clone(),
             skipped: skipped.iter().map(Skipped::from).collect(),
             by,
         }

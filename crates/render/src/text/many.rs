@@ -208,5 +208,7 @@ fn write_saving(
     page.paragraph((DIM, &format!("  {number}. ")), (YELLOW, &heading))?;
     let of_example = if saving.jobs > 1 { format!("{}: ", job.id) } else { String::new() };
     page.paragraph((PLAIN, "     "), (PLAIN, &(of_example + &saving.summary)))?;
-    page.fix("     ", &saving.edits, &saving.advice)
+    page.fix("     ", &saving.edits, &saving.advice)?;
+    let mut findings = example.verdict.findings.iter().filter(|it| it.rule == saving.rule);
+    findings.try_for_each(|finding| page.site_words("     ", &finding.fix))
 }

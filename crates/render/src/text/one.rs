@@ -86,7 +86,8 @@ fn write_finding(page: &mut Page, finding: &Finding) -> io::Result<()> {
     }
     page.paragraph((DIM, "  cost  "), (PLAIN, &wording::cost(finding)))?;
     page.paragraph((DIM, "  why   "), (PLAIN, &finding.why))?;
-    page.fix("  fix   ", &finding.fix.edits, &finding.fix.advice)
+    page.fix("  fix   ", &finding.fix.edits, &finding.fix.advice)?;
+    page.site_words("  site  ", &finding.fix)
 }
 
 pub(super) fn bar(share: f64, unicode: bool) -> String {

@@ -106,6 +106,19 @@ impl<'a> Page<'a> {
         self.paragraph((DIM, labels.next().unwrap_or_default()), (PLAIN, advice))
     }
 
+    /// What the site adds to a fix.
+    pub fn site_words(&mut self, label: &str, fix: &jobgauge_model::Fix) -> io::Result<()> {
+        let Some(words) = &fix.site else { return Ok(()) };
+        let indent = " ".repeat(label.width());
+        self.paragraph((DIM, label), (PLAIN, &words.text))?;
+        for (number, link) in words.links.iter().enumerate() {
+            let lead = if number == 0 && words.text.is_empty() { label } else { &indent };
+            // Wrapping would break an address at its slashes.
+            self.line(&[(DIM, lead), (PLAIN, &link.title), (PLAIN, ": "), (CYAN, &link.url)])?;
+        }
+        Ok(())
+    }
+
     /// Joins the parts that are not empty with a dot.
     pub fn dotted(&self, parts: &[&str]) -> String {
         let parts: Vec<_> = parts.iter().copied().filter(|part| !part.is_empty()).collect();

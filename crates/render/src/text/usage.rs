@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use jobgauge_ledger::quota::{Line, Quotas};
 use jobgauge_ledger::{Balance, Statement};
 
 use super::Terminal;
@@ -28,7 +29,28 @@ pub fn write(
     page.paragraph((DIM, ""), (DIM, &words::rates(statement)))?;
     write_table(page, &words::energy_table(statement))?;
     page.paragraph((DIM, ""), (DIM, &words::energy_gap(statement).unwrap_or_default()))?;
-    statement.balances.iter().try_for_each(|balance| write_balance(page, balance))
+    statement.balances.iter().try_for_each(|balance| write_balance(page, balance))?;
+    write_quotas(page, &statement.quotas)
+}
+
+fn write_quotas(page: &mut Page, quotas: &Quotas) -> io::Result<()> {
+    if quotas.is_empty() {
+        return Ok(());
+    }
+    page.blank()?;
+    page.line(&[(BOLD, "Disk quotas today")])?;
+    let column = |(title, narrowest)| Column { title, is_number: false, narrowest, importance: 1 };
+    let columns =
+        [("Of", Some(12)), ("File system", Some(12)), ("Used", None), ("", Some(20))].map(column);
+    let row = |line: Line| {
+        let cells = [line.holder.to_string(), line.filesystem.into(), line.usage()];
+        cells.map(|cell| (PLAIN, cell)).into_iter().chain([(YELLOW, line.remark())]).collect()
+    };
+    let rows: Vec<Vec<_>> = quotas.lines().map(row).collect();
+    if !rows.is_empty() {
+        table::write(page, &columns, &rows)?;
+    }
+    quotas.problems.iter().try_for_each(|why| page.paragraph((DIM, "Not known: "), (DIM, why)))
 }
 
 fn write_table(page: &mut Page, table: &Table) -> io::Result<()> {

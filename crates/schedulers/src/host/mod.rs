@@ -71,7 +71,9 @@ impl Host {
     }
 
     pub fn find(&self, program: &str) -> Option<PathBuf> {
-        let mut paths = std::env::split_paths(self.var("PATH")?).map(|dir| dir.join(program));
+        // An absolute path stays as it is, and needs no PATH.
+        let folders = self.var("PATH").or(program.starts_with('/').then_some("/"))?;
+        let mut paths = std::env::split_paths(folders).map(|dir| dir.join(program));
         paths.find(|path| {
             path.metadata()
                 .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
@@ -108,21 +110,28 @@ impl Host {
         Ok(String::from_utf8_lossy(&self.run_bytes(program, args, most_bytes)?).into_owned())
     }
 
-    pub(crate) fn run_bytes(
+    /// As [`Self::run`], for an answer that is held whole.
+    pub fn run_bytes(
         &self,
         program: &str,
         args: &[&str],
         most_bytes: usize,
     ) -> Result<Vec<u8>, AskError> {
         let (mut answer, mut bytes) = (self.start(program, args)?, Vec::new());
-        while let Some(chunk) = answer.next_chunk()? {
-            bytes.extend(chunk);
+        loop {
+            match answer.next_chunk() {
+                Ok(Some(chunk)) => bytes.extend(chunk),
+                Ok(None) => return Ok(bytes),
+                Err(AskError::Refused { program, message, .. }) => {
+                    return Err(AskError::Refused { program, message, output: bytes });
+                }
+                Err(error) => return Err(error),
+            }
             if bytes.len() > most_bytes {
                 let cause = format_args!("it is over {} MiB", most_bytes >> 20);
                 return Err(AskError::unreadable(format_args!("the answer of {program}"), cause));
             }
         }
-        Ok(bytes)
     }
 
     /// Commands then read and print times that are unambiguous when the clocks go back.

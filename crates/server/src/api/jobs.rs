@@ -174,6 +174,7 @@ pub fn end_of_key(start: &str) -> Result<String, Failure> {
 
 pub fn list_query(app: &App, query: Option<String>) -> Result<ListQuery, Failure> {
     ListQuery::parse(&query.unwrap_or_default(), Timestamp::now(), &app.monitor.config.zone)
+        .and_then(|query| query.with_rules_of(app.monitor.config.policy.rules()))
         .map_err(Failure::bad_request)
 }
 

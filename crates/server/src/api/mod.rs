@@ -6,6 +6,7 @@ mod evidence;
 mod health;
 pub mod jobs;
 mod jobs_csv;
+mod login_nodes;
 mod openapi;
 mod ranking;
 mod rosters;
@@ -31,6 +32,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(jobs::script))
         .routes(routes!(jobs::add_tag, jobs::remove_tag))
         .routes(routes!(jobs_csv::download))
+        .routes(routes!(login_nodes::login_nodes))
         .routes(routes!(openapi::document))
         .routes(routes!(ranking::show))
         .routes(routes!(rosters::write))

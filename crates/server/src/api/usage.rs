@@ -51,7 +51,11 @@ pub async fn usage(
     let (now, query) = (Timestamp::now(), UsageQuery::parse(query)?);
     let question = query.question(&app, now)?;
     app.blocking(move |monitor| {
-        let statement = monitor.store.catalogue.usage_for(&visitor.principal, &question, now)?;
+        let mut statement =
+            monitor.store.catalogue.usage_for(&visitor.principal, &question, now)?;
+        if query.format.as_deref() != Some("csv") {
+            statement.quotas = crate::quotas::of(monitor, &visitor.principal, &question)?;
+        }
         match query.format.as_deref() {
             None | Some("json") => Ok(Json(Usage::new(&statement, &[])).into_response()),
             Some("statement") => Ok(Json(ServedUsage::new(statement)).into_response()),

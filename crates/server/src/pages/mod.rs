@@ -12,6 +12,7 @@ mod home;
 mod job;
 pub mod links;
 mod list;
+mod login_nodes;
 mod node;
 mod notes;
 mod owner;
@@ -32,6 +33,7 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/", get(home::show))
         .merge(admin::routes())
+        .route("/login-nodes", get(login_nodes::show))
         .merge(list::routes())
         .merge(job::routes())
         .merge(compare::routes())

@@ -1,6 +1,9 @@
 //! What surrounds every page. A page's template has a field `shell` and extends `layout.html`.
 
+use std::sync::Arc;
+
 use jiff::SignedDuration;
+use jobgauge_analysis::SiteRules;
 use jobgauge_model::{Severity, Text};
 use jobgauge_monitor::Monitor;
 use jobgauge_store::{Cluster, Principal, Role, SiteNotice};
@@ -19,6 +22,8 @@ pub struct Shell {
     pub viewer: Option<Viewer>,
     pub banners: Vec<Banner>,
     pub clusters: Vec<Cluster>,
+    /// For the titles of findings.
+    pub rules: Arc<SiteRules>,
 }
 
 /// The entry of the navigation that a page belongs to.
@@ -95,7 +100,8 @@ impl Shell {
         let is_staff = principal.is_staff();
         let project = principal.projects.first().filter(|_| principal.role == Role::Lead).cloned();
         let viewer = Some(Viewer { name, role, is_staff, project, csrf: csrf.into(), clock });
-        Ok(Self { viewer, banners, clusters, ..Self::anonymous(base, title) })
+        let rules = monitor.config.policy.rules().clone();
+        Ok(Self { viewer, banners, clusters, rules, ..Self::anonymous(base, title) })
     }
 
     /// For the login page, and wherever the visitor is not known.
@@ -107,6 +113,7 @@ impl Shell {
             viewer: None,
             banners: Vec::new(),
             clusters: Vec::new(),
+            rules: Arc::default(),
         }
     }
 

@@ -7,6 +7,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jobgauge_analysis::SiteRules;
 use jobgauge_store::Listing;
 use utoipa::openapi::path::{self, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Required, Type};
@@ -40,6 +41,15 @@ impl ListQuery {
             read(&mut draft, value).map_err(|cause| format!("parameter {name}: {cause}"))?;
         }
         Ok(Self { listing: draft.listing, terms })
+    }
+
+    /// Which rules there are depends on the site.
+    pub fn with_rules_of(self, rules: &SiteRules) -> Result<Self, String> {
+        if let Some(id) = self.listing.criteria.rules.iter().find(|id| rules.find(id).is_none()) {
+            let known = rules.all().map(|rule| rule.id);
+            return Err(format!("parameter rule: {}", parameters::none_of(id, "rule", known)));
+        }
+        Ok(self)
     }
 }
 
@@ -168,7 +178,8 @@ mod tests {
 
     fn parse(query: &str) -> Result<ListQuery, String> {
         let zone = TimeZone::fixed(jiff::tz::offset(1));
-        ListQuery::parse(query, "2026-03-08T12:00:00Z".parse().unwrap(), &zone)
+        ListQuery::parse(query, "2026-03-08T12:00:00Z".parse().unwrap(), &zone)?
+            .with_rules_of(&SiteRules::default())
     }
 
     #[test]

@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use jobgauge_analysis::{RULES, Rule};
 use jobgauge_model::{Seconds, State, Text};
 use jobgauge_site::parse_time;
 use jobgauge_store::Listing;
@@ -46,7 +45,7 @@ pub const PARAMETERS: &[Parameter] = &[
     Parameter { name: "name", takes: Takes::Several, about: "Job names, in which * stands for any text.", read: |d, v| add(&mut d.listing.criteria.names, v) },
     list("state", "States, such as running or out-of-memory.", |d, v| state(v).map(|state| d.listing.criteria.states.push(state))),
     list("node", "Nodes that the job ran on.", |d, v| add(&mut d.listing.criteria.hosts, jobgauge_model::short_host(v))),
-    list("rule", "Rules that fired, such as idle-cores.", |d, v| add(&mut d.listing.criteria.rules, rule(v)?)),
+    list("rule", "Rules that fired, such as idle-cores.", |d, v| add(&mut d.listing.criteria.rules, v)),
     list("cause", "As in the ranking: rules whose error or warning is not dismissed, any for all that are ranked, or dismissed.", |d, v| add(&mut d.listing.criteria.causes, v)),
     one("kin", "One recurring job's runs with a ranked finding, by the number in a link of a user's page.", |d, v| v.parse().map(|kin| d.listing.criteria.kin = Some(kin)).map_err(|_| format!("{v:?} is not a whole number"))),
     list("tag", "Tags.", |d, v| add(&mut d.listing.criteria.tags, v)),
@@ -111,11 +110,6 @@ fn add(values: &mut Vec<Text>, value: &str) -> Result<(), String> {
 fn state(text: &str) -> Result<State, String> {
     let state = State::from_id(&text.to_ascii_lowercase());
     state.ok_or_else(|| none_of(text, "state", State::ALL.map(State::id)))
-}
-
-fn rule(text: &str) -> Result<&'static str, String> {
-    let id = Rule::find(text).map(|rule| rule.id);
-    id.ok_or_else(|| none_of(text, "rule", RULES.iter().map(|rule| rule.id)))
 }
 
 fn flag(flag: &mut bool, text: &str) -> Result<(), String> {

@@ -4,6 +4,7 @@ mod draft;
 mod follow;
 mod login;
 mod server;
+mod site_rules;
 mod storage;
 mod submit;
 
@@ -13,8 +14,11 @@ use std::time::Duration;
 use std::{fs, io};
 
 use jiff::tz::TimeZone;
-use jobgauge_analysis::{Limits, Override, Policy, Program, Programs, Settings, Thresholds};
+use jobgauge_analysis::{
+    Limits, Override, OwnRule, Policy, Program, Programs, Settings, Thresholds, Words,
+};
 use jobgauge_ledger::Accounting;
+use jobgauge_ledger::quota::QuotaCommand;
 use jobgauge_model::{Bytes, NodeSpec, Scheduler, Seconds, Text};
 use jobgauge_notify::NotifyConfig;
 use jobgauge_prometheus::PrometheusConfig;
@@ -36,6 +40,8 @@ const MOST_PROGRAMS: usize = 1000;
 pub struct Config {
     pub policy: Policy,
     pub accounting: Accounting,
+    /// `None` leaves it to what is installed.
+    pub quota: Option<Vec<QuotaCommand>>,
     pub scheduler: Option<Scheduler>,
     /// Of the times that schedulers write without one.
     pub zone: TimeZone,
@@ -64,6 +70,7 @@ impl Default for Config {
         Self {
             policy,
             accounting: Accounting::default(),
+            quota: None,
             scheduler: None,
             zone: TimeZone::system(),
             command_timeout,
@@ -106,8 +113,14 @@ impl Config {
         // Once with types, for errors that know their line; once without, to lay tables over
         // each other.
         let (file, raw): (File, Table) = (toml::from_str(text)?, toml::from_str(text)?);
+        let common = Settings {
+            programs: programs(file.program)?,
+            site_rules: site_rules::read(text, file.rule, file.words)?.into(),
+            ..Settings::default()
+        };
         let mut config = Self {
-            policy: policy(&raw, &programs(file.program)?)?,
+            policy: policy(&raw, &common)?,
+            quota: file.quota,
             notify: file.notify,
             accounting: file.accounting,
             server: file.server,
@@ -123,7 +136,7 @@ impl Config {
             config.scheduler =
                 Some(Scheduler::from_id(name.as_ref()).ok_or(Fault::at(&name, cause))?);
         }
-        let is_rule = |id: &str| jobgauge_analysis::Rule::find(id).is_some();
+        let is_rule = |id: &str| common.site_rules.find(id).is_some();
         config.notify.check(&is_rule).map_err(|f| Fault { at: Some(f.at), cause: f.cause })?;
         if let Some(name) = file.timezone {
             config.zone = TimeZone::get(name.as_ref()).map_err(|error| Fault::at(&name, error))?;
@@ -136,11 +149,11 @@ impl Config {
 }
 
 /// The site's tables, overlaid by the partition's, the cluster's, and that cluster's partition's.
-fn policy(site: &Table, programs: &Programs) -> Result<Policy, Fault> {
+fn policy(site: &Table, common: &Settings) -> Result<Policy, Fault> {
     let mut overrides = Vec::new();
     let mut add = |cluster: Option<&str>, partition: Option<&str>, layers: &[Option<&Table>]| {
         let (cluster, partition) = (cluster.map(Text::from), partition.map(Text::from));
-        settings(layers, programs)
+        settings(layers, common)
             .map(|settings| overrides.push(Override { cluster, partition, settings }))
     };
     for (cluster, own) in children(site, "cluster") {
@@ -154,7 +167,7 @@ fn policy(site: &Table, programs: &Programs) -> Result<Policy, Fault> {
     for (partition, own) in children(site, "partition") {
         add(None, Some(partition), &[Some(site), Some(own)])?;
     }
-    Ok(Policy { site: settings(&[Some(site)], programs)?, overrides })
+    Ok(Policy { site: settings(&[Some(site)], common)?, overrides })
 }
 
 fn children<'a>(table: &'a Table, key: &str) -> impl Iterator<Item = (&'a str, &'a Table)> {
@@ -162,14 +175,14 @@ fn children<'a>(table: &'a Table, key: &str) -> impl Iterator<Item = (&'a str, &
     children.filter_map(|(name, child)| Some((name.as_str(), child.as_table()?)))
 }
 
-fn settings(layers: &[Option<&Table>], programs: &Programs) -> Result<Settings, Fault> {
+fn settings(layers: &[Option<&Table>], common: &Settings) -> Result<Settings, Fault> {
     let [rules, limits, node] = SECTIONS.map(|section| {
         let tables = layers.iter().filter_map(|layer| (*layer)?.get(section)?.as_table());
         tables.flat_map(Table::clone).collect::<Table>()
     });
     let rules: Thresholds = rules.try_into()?;
     let (limits, node) = (limits.try_into()?, node.try_into::<Node>()?.into());
-    Ok(Settings { rules, limits, node, programs: programs.clone() })
+    Ok(Settings { rules, limits, node, ..common.clone() })
 }
 
 /// The built-in table with the site's entries. Each goes in front, so the last is added first.
@@ -223,6 +236,11 @@ struct File {
     prometheus: PrometheusConfig,
     #[serde(default)]
     program: Vec<Spanned<Program>>,
+    #[serde(default)]
+    rule: Vec<Spanned<OwnRule>>,
+    #[serde(default)]
+    words: BTreeMap<Spanned<String>, Words>,
+    quota: Option<Vec<QuotaCommand>>,
     #[serde(default, rename = "rules")]
     _rules: Thresholds,
     #[serde(default, rename = "limits")]

@@ -107,6 +107,10 @@ impl Census {
         Some(jobs)
     }
 
+    pub fn is_in_job(&self, pid: Pid) -> bool {
+        matches!(self.role(pid), Some(Role::Member(_)))
+    }
+
     /// Gives those whose role is open, ancestors first.
     fn look_at_new(&mut self, root: &Root, folders: Vec<(Pid, u64)>) -> Vec<(Pid, Stat)> {
         let mut before = replace(&mut self.known, HashMap::with_capacity(folders.len()));

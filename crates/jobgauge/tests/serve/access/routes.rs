@@ -47,6 +47,8 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("POST", "/projects/{project}/notes", STAFF),
     ("GET", "/clusters", PEOPLE),
     ("GET", "/clusters/{cluster}", PEOPLE),
+    ("GET", "/login-nodes", PEOPLE),
+    ("GET", "/api/v1/login-nodes", PEOPLE),
     ("GET", "/nodes/{cluster}/{host}", STAFF),
     ("GET", "/account", PEOPLE),
     ("POST", "/account/password", IN_PERSON),

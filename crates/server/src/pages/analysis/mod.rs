@@ -75,7 +75,8 @@ fn page(
     let (catalogue, sight, clock) =
         (&monitor.store.catalogue, principal.sight(), Clock::of(monitor));
     let filters = here.terms.keeping(|name, _| !OWN_PARAMETERS.contains(&name));
-    let (sample, mistake) = match ListQuery::read(filters.clone(), clock.now, &clock.zone) {
+    let query = ListQuery::read(filters.clone(), clock.now, &clock.zone);
+    let (sample, mistake) = match query.and_then(|query| query.with_rules_of(&shell.rules)) {
         Ok(query) => (catalogue.sample(&sight, &query.listing.criteria, MOST_RUNS)?, None),
         Err(mistake) if here.terms.get("csv").is_some() => {
             return Err(Failure::bad_request(mistake));
@@ -118,8 +119,8 @@ fn page(
     let (terms, action) = (here.terms.clone(), here.path.clone());
     let status = if mistake.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
     let page = AnalysisPage {
-        form: FilterForm { terms, action, clusters, partitions, tags },
-        chips: filters::chips(&here.terms),
+        form: FilterForm { terms, action, clusters, partitions, tags, rules: shell.rules.clone() },
+        chips: filters::chips(&here.terms, &shell.rules),
         sides: vec![("x", "Across", options(x)), ("y", "Up", options(y))],
         scatter: scatter_panel(&scatter, shell, here),
         roofline: roofline_panel(roofline.map(|chart| chart.to_string()), runs, here),

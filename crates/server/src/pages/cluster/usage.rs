@@ -39,6 +39,10 @@ impl Usage {
         Ok(Self { cluster: cluster.clone(), nodes, snapshots, load, running, waiting })
     }
 
+    pub fn has_login_nodes(&self) -> bool {
+        self.snapshots.iter().any(|node| node.login.is_some())
+    }
+
     /// `64 nodes · 8,192 cores · 32 GPUs`
     pub fn size(&self) -> String {
         let sum = |of: fn(&NodeStatus) -> Option<u32>| {

@@ -4,7 +4,6 @@ use std::mem;
 
 use askama::Template;
 use jiff::{SignedDuration, Timestamp};
-use jobgauge_analysis::Rule;
 use jobgauge_model::{Finding, HostList, Job, Report, Text, Timeline, short_host};
 use jobgauge_monitor::{Monitor, timelines};
 use jobgauge_render::html::{Choices, Controls, JobView, NodeLink, Served};
@@ -67,7 +66,10 @@ pub fn render(
         // The table of programs would repeat those of processes.
         run.evidence.processes.clear();
     }
-    let verdict = mem::take(&mut run.verdict);
+    let mut verdict = mem::take(&mut run.verdict);
+    if principal.is_owner_or_staff(&run.evidence.job) {
+        monitor.quotas.explain(&run.evidence.job, &mut verdict);
+    }
     let (job, report) = (&run.evidence.job, Report { evidence: &run.evidence, verdict });
     shell.title = wording::title(job);
 
@@ -89,7 +91,7 @@ pub fn render(
         zone: &clock.zone,
         closer: &closer,
         node_link: principal.is_staff().then_some::<NodeLink>(&node_link),
-        manual: |rule| Rule::find(rule).map(|rule| rule.manual),
+        manual: &|rule| monitor.config.policy.rules().find(rule).map(|rule| rule.manual),
     };
     let is_owner_or_staff = principal.is_owner_or_staff(job);
     let script = is_owner_or_staff.then(|| monitor.store.catalogue.script(&run.record));

@@ -1,7 +1,9 @@
 //! The filters: the form that sets them, and the chips that remove them.
 
+use std::sync::Arc;
+
 use askama::Template;
-use jobgauge_analysis::{RULES, Rule};
+use jobgauge_analysis::SiteRules;
 use jobgauge_model::{Seconds, State, Text, percent};
 use jobgauge_store::ANY_CAUSE;
 
@@ -31,6 +33,7 @@ pub struct FilterForm {
     pub clusters: Vec<Text>,
     pub partitions: Vec<Text>,
     pub tags: Vec<Text>,
+    pub rules: Arc<SiteRules>,
 }
 
 /// A choice in a menu or among boxes.
@@ -66,7 +69,7 @@ impl FilterForm {
     }
 
     fn rules(&self) -> Vec<Choice> {
-        self.menu("rule", RULES.iter().map(|rule| rule.id))
+        self.menu("rule", self.rules.all().map(|rule| rule.id))
     }
 
     fn shares(&self, name: &str) -> Vec<Choice> {
@@ -80,7 +83,7 @@ impl FilterForm {
         values.extend(chosen.filter(|chosen| !values.contains(chosen)));
         let choice = |value: &str| Choice {
             value: value.into(),
-            label: in_words(name, value),
+            label: in_words(name, value, &self.rules),
             is_chosen: chosen == Some(value),
         };
         values.into_iter().map(choice).collect()
@@ -94,7 +97,8 @@ pub struct Chip {
     pub without: Terms,
 }
 
-pub fn chips(terms: &Terms) -> Vec<Chip> {
+pub fn chips(terms: &Terms, rules: &SiteRules) -> Vec<Chip> {
+    let in_words = |name: &str, value: &str| in_words(name, value, rules);
     let chip = |(name, value): (&str, &str)| {
         let bounded = |about| BOUNDED.iter().find(|known| known.0 == about).map(|known| known.1);
         let (label, shown) = match (name, value, name.split_once('_')) {
@@ -124,10 +128,10 @@ pub fn chips(terms: &Terms) -> Vec<Chip> {
     terms.iter().filter_map(chip).collect()
 }
 
-fn in_words(name: &str, value: &str) -> String {
+fn in_words(name: &str, value: &str, rules: &SiteRules) -> String {
     let words = match name {
         "state" => State::from_id(value).map(|state| state_name(state).into()),
-        "rule" | "cause" => Rule::find(value).map(|rule| rule.title.into()),
+        "rule" | "cause" => rules.find(value).map(|rule| rule.title.into()),
         "since" | "until" if value.parse::<Seconds>().is_ok() => Some(format!("{value} ago")),
         _ if name.ends_with("_efficiency") => value.parse().ok().map(|n| percent(n).to_string()),
         _ => None,
@@ -138,7 +142,7 @@ fn in_words(name: &str, value: &str) -> String {
 #[test]
 fn each_chip_removes_one_value() {
     let terms = Terms::parse("state=timeout,failed&max_cpu_efficiency=0.5&short=false&sort=id");
-    let chips = chips(&terms.unwrap());
+    let chips = chips(&terms.unwrap(), &SiteRules::default());
     let shown: Vec<_> = chips.iter().map(|chip| format!("{} {}", chip.label, chip.value)).collect();
     assert_eq!(shown, ["State Timed out", "State Failed", "CPU used at most 50 %"]);
     let without = chips[0].without.to_string();

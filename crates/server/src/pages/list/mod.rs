@@ -85,7 +85,8 @@ fn list(
     let (catalogue, sight, clock) =
         (&monitor.store.catalogue, principal.sight(), Clock::of(monitor));
     // A slip in the form comes back with the form, so that it can be mended.
-    let (mut listing, mistake) = match ListQuery::read(terms.clone(), clock.now, &clock.zone) {
+    let query = ListQuery::read(terms.clone(), clock.now, &clock.zone);
+    let (mut listing, mistake) = match query.and_then(|query| query.with_rules_of(&shell.rules)) {
         Ok(query) => (query.listing, None),
         Err(mistake) => (Listing::default(), Some(mistake)),
     };
@@ -106,8 +107,15 @@ fn list(
     let status = if mistake.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
     let view = ListPage {
         rows: page.rows.iter().map(|row| RowView::new(row, &shell, &terms)).collect(),
-        form: FilterForm { terms: terms.clone(), action, clusters, partitions, tags },
-        chips: filters::chips(&terms),
+        form: FilterForm {
+            terms: terms.clone(),
+            action,
+            clusters,
+            partitions,
+            tags,
+            rules: shell.rules.clone(),
+        },
+        chips: filters::chips(&terms, &shell.rules),
         offers: columns::offers(&metrics, &page.rows),
         sees_any_job: row::total(&counts) > 0,
         sort: listing.sort,

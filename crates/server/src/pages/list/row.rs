@@ -1,7 +1,7 @@
 //! One run, or one folded array, in words. The home page and the queue show it too.
 
 use jiff::Timestamp;
-use jobgauge_analysis::Rule;
+use jobgauge_analysis::SiteRules;
 use jobgauge_model::{Finding, Job, Resources, Seconds, State, count, decimal};
 use jobgauge_render::html::{state_tone, without_flags};
 use jobgauge_render::wording;
@@ -38,9 +38,9 @@ impl<'a> RowView<'a> {
             Some((tasks, task)) => {
                 let id = task.parent.to_string();
                 let link = shell.links.jobs(&terms.with("cluster", cluster).with("id", &id));
-                (id, link, Remark::of_array(tasks, row))
+                (id, link, Remark::of_array(tasks, row, &shell.rules))
             }
-            None => (job.id.to_string(), shell.links.job(job), Remark::of_run(row)),
+            None => (job.id.to_string(), shell.links.job(job), Remark::of_run(row, &shell.rules)),
         };
         Self { row, job, link, id, is_simulated: shell.is_simulated(cluster), remark }
     }
@@ -122,7 +122,8 @@ impl<'a> RowView<'a> {
 }
 
 impl Remark {
-    fn of_run(Row { run, .. }: &Row) -> Self {
+    fn of_run(Row { run, .. }: &Row, rules: &SiteRules) -> Self {
+        let title = |finding: &Finding| rules.title(finding.rule);
         let job = &run.evidence.job;
         if let Some(gravest) = run.verdict.problems().next() {
             return Self {
@@ -147,8 +148,8 @@ impl Remark {
         Self { tone, headline: headline.into(), detail, others: Vec::new() }
     }
 
-    fn of_array(tasks: &StateCounts, row: &Row) -> Self {
-        let first = Self::of_run(row);
+    fn of_array(tasks: &StateCounts, row: &Row, rules: &SiteRules) -> Self {
+        let first = Self::of_run(row, rules);
         let all = count(total(tasks), "task");
         if tasks.with_problem == 0 {
             let has_run = tasks.by_state.iter().any(|(state, _)| *state == State::Completed);
@@ -201,10 +202,6 @@ pub fn state_name(state: State) -> &'static str {
     }
 }
 
-fn title(finding: &Finding) -> &'static str {
-    Rule::find(finding.rule).map_or(finding.rule, |rule| rule.title)
-}
-
 #[cfg(test)]
 mod tests {
     use jobgauge_model::{ArrayTask, Usage};
@@ -224,7 +221,7 @@ mod tests {
 
     #[test]
     fn only_a_measured_run_is_called_good() {
-        let tone = |state, cpu| Remark::of_run(&row(state, cpu)).tone;
+        let tone = |state, cpu| Remark::of_run(&row(state, cpu), &SiteRules::default()).tone;
         assert_eq!(tone(State::Completed, Some(Seconds::HOUR)), "good");
         assert_eq!(tone(State::Completed, None), "plain");
         assert_eq!(tone(State::Pending, None), "waiting");

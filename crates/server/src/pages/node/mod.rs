@@ -17,9 +17,11 @@ use jobgauge_store::{Principal, Selection, Subject};
 
 use super::clock::Clock;
 use super::cluster::nodes::state_name;
+use super::login_nodes::Processes;
 use super::stay::{Stay, Stays};
 use super::view::View;
 use super::{Section, Shell};
+use crate::login_nodes::Watched;
 use crate::{App, Failure, Visitor};
 use facts::Facts;
 use series::NodeSeries;
@@ -54,6 +56,7 @@ struct NodePage<'a> {
     /// When it was last measured, if the charts' time has nothing.
     latest: Option<Timestamp>,
     jobs: Stays,
+    login: Option<Processes>,
 }
 
 async fn show(
@@ -107,7 +110,9 @@ impl<'a> NodePage<'a> {
         let link =
             |choices: &Choices| shell.links.node(cluster, host) + &view.with(choices).to_string();
         let controls = Controls { choices: &view.choices, link: &link };
+        let login = facts.agent.as_ref().and_then(|agent| Watched::new(cluster, agent, clock.now));
         Ok(Self {
+            login: login.map(|node| Processes::new(node, &clock)),
             charts: Charts::new(&series, &axis, Some(controls), ""),
             stretch: axis.describe(),
             latest: latest.and_then(|at| Timestamp::from_millisecond(at).ok()),

@@ -52,6 +52,7 @@ impl AccountingSection {
         // What is left now is of interest whichever days are shown.
         let onwards = Period { since: days.since.min(Some(now)), until: None };
         statement.balances = catalogue.balances_for(principal, &question(&[], onwards), now)?;
+        statement.quotas = crate::quotas::of(monitor, principal, &question(&[], onwards))?;
 
         let mut csv =
             format!("{}/api/v1/usage?format=csv&{}={}", links.base, owner.noun(), encoded(name));

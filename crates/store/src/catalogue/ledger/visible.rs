@@ -27,6 +27,18 @@ impl Catalogue {
         question: &Question,
         now: Timestamp,
     ) -> Result<Vec<Balance>> {
+        let projects = self.projects_in_view(who, question)?;
+        let mut balances = self.balances(projects.as_deref(), now)?;
+        balances.retain(|balance| question.takes_in(&balance.grant, &self.tariff.zone));
+        Ok(balances)
+    }
+
+    /// Those that are asked about and whose sums `who` may see; `None` for all.
+    pub fn projects_in_view(
+        &self,
+        who: &Principal,
+        question: &Question,
+    ) -> Result<Option<Vec<Text>>> {
         let mut projects = (!question.projects.is_empty()).then(|| question.projects.clone());
         if projects.is_none() && !question.users.is_empty() {
             let mut theirs = Vec::new();
@@ -43,9 +55,7 @@ impl Catalogue {
             own.retain(|project| projects.as_ref().is_none_or(|asked| asked.contains(project)));
             projects = Some(own);
         }
-        let mut balances = self.balances(projects.as_deref(), now)?;
-        balances.retain(|balance| question.takes_in(&balance.grant, &self.tariff.zone));
-        Ok(balances)
+        Ok(projects)
     }
 
     fn own_projects(&self, who: &Principal) -> Result<Vec<Text>> {
