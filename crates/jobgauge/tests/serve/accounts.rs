@@ -45,7 +45,7 @@ fn a_change_on_the_command_line_ends_the_sessions() {
 
 #[test]
 fn mistakes_are_named_and_a_short_password_only_warned_of() {
-    let site = Site::new();
+    let site = Site::new().without_engines();
     let added = site.run(&["user", "add", "ann", "--role", "user", "--data", "new/folder"], "pw\n");
     assert!(added.stderr.contains("easy to guess") && added.text().is_empty());
     assert!(site.path("new/folder").is_dir());

@@ -1,7 +1,5 @@
 //! The administrators' pages.
 
-use jobgauge_store::Store;
-
 use crate::site::PASSWORD;
 use crate::{Site, Visitor};
 
@@ -14,7 +12,7 @@ fn with_admin() -> (Site, Visitor) {
 
 /// The oldest first.
 fn audited(site: &Site) -> Vec<String> {
-    let log = Store::open(&site.path("data")).unwrap().catalogue.audit_log(None, 100).unwrap();
+    let log = site.store().catalogue.audit_log(None, 100).unwrap();
     log.iter().rev().map(|it| format!("{} {} {}", it.actor, it.action, it.subject)).collect()
 }
 

@@ -6,6 +6,8 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+use jobgauge_site::Config;
+use jobgauge_store::Store;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::TempDir;
@@ -57,6 +59,19 @@ impl Site {
         let storage = Some(engines.concat()).filter(|lines| !lines.is_empty());
         let storage = storage.map(|lines| format!("\n[storage]\n{lines}")).unwrap_or_default();
         fs::write(self.path("config.toml"), [toml, &storage].concat()).unwrap();
+    }
+
+    /// For what is about the data folder, whatever engines the other tests run on.
+    pub fn without_engines(self) -> Self {
+        let toml = fs::read_to_string(self.path("config.toml")).unwrap();
+        fs::write(self.path("config.toml"), toml.split("\n[storage]").next().unwrap()).unwrap();
+        self
+    }
+
+    /// As `import` opens it beside a running server.
+    pub fn store(&self) -> Store {
+        let config = Config::load(Some(&self.path("config.toml"))).unwrap();
+        Store::open_on(&self.path("data"), &jobgauge_monitor::engines(&config).unwrap()).unwrap()
     }
 
     /// `jobgauge` on this site, with no scheduler, configuration or locale of this machine.

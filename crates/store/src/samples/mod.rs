@@ -181,15 +181,15 @@ impl Samples {
     pub fn expire(&self, before: Millis) -> Result<()> {
         match &self.0 {
             Engine::Files(files) => files.expire(before, false),
-            Engine::Victoria(victoria) => victoria.expire(before),
+            Engine::Victoria(victoria) => victoria.expire(before, false),
         }
     }
 
-    /// As above, but for the files that were written since: history that somebody has filled in.
+    /// As above, but for those that were written since: history that somebody has filled in.
     pub fn expire_untouched(&self, before: Millis) -> Result<()> {
         match &self.0 {
             Engine::Files(files) => files.expire(before, true),
-            Engine::Victoria(victoria) => victoria.expire(before),
+            Engine::Victoria(victoria) => victoria.expire(before, true),
         }
     }
 

@@ -227,9 +227,7 @@ fn a_day_expires_whole_and_can_be_written_again() {
     assert_eq!(samples.latest(node("n1"), &Selection::default()).unwrap(), Some(START + DAY));
 
     other_process.expire(START + DAY - 1).unwrap();
-    if samples.engine().is_none() {
-        other_process.expire_untouched(START + DAY).unwrap();
-    }
+    other_process.expire_untouched(START + DAY).unwrap();
     assert_eq!(count(&other_process, "n1"), 2);
     other_process.expire(START + DAY).unwrap();
     assert_eq!((count(&samples, "n1"), samples.latest(node("n1"), &old).unwrap()), (1, None));

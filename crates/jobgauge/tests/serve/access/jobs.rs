@@ -10,7 +10,7 @@ use jobgauge_model::{
 };
 use jobgauge_monitor::Monitor;
 use jobgauge_site::Config;
-use jobgauge_store::{Sight, Store};
+use jobgauge_store::Sight;
 
 use crate::Site;
 
@@ -92,7 +92,7 @@ fn job(user: &str, id: &str) -> Job {
 
 /// Writes straight into the data folder, as `import` does beside a running server.
 fn monitor(site: &Site) -> Monitor {
-    Monitor::new(Store::open(&site.path("data")).unwrap(), Config::default())
+    Monitor::new(site.store(), Config::default())
 }
 
 fn add(site: &Site, jobs: Vec<Job>) {

@@ -45,6 +45,7 @@ fn init_describes_the_cluster_and_replaces_no_file_unasked() {
 fn with_no_scheduler_both_still_serve_and_create_nothing() {
     let site = Site::new();
     site.configure(&site.run(&["init"], "").text());
+    let site = site.without_engines();
     assert_eq!(doctor(&site, &[]), (0, vec!["scheduler warning".into()]));
     assert!(!site.path("data").exists());
 }
@@ -64,7 +65,7 @@ fn doctor_fails_on_what_is_broken() {
 
 #[test]
 fn doctor_misses_the_agents_and_then_the_server() {
-    let mut site = slurm_site();
+    let mut site = slurm_site().without_engines();
     site.start(&QUICKLY);
     await_poll(&site.visitor("root", "admin"));
     fs::write(site.path("token"), site.token("help", "support", &[])).unwrap();

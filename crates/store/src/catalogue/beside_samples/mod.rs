@@ -4,6 +4,7 @@
 mod parcels;
 mod snapshots;
 
+use jiff::Timestamp;
 use jobgauge_model::{Millis, Text};
 
 pub(crate) use self::parcels::{Parcel, Sending};
@@ -23,16 +24,17 @@ pub(crate) struct Entries<'a> {
 
 impl Catalogue {
     pub(crate) fn add_beside_samples(&self, mut entries: Entries) -> Result<()> {
-        const NOTE: &str = "INSERT INTO sampled_hosts VALUES (?1, ?2, ?3, ?4)
-            ON CONFLICT (cluster, host, day) DO UPDATE SET latest = ?4
+        const NOTE: &str = "INSERT INTO sampled_hosts VALUES (?1, ?2, ?3, ?4, ?5)
+            ON CONFLICT (cluster, host, day) DO UPDATE SET latest = ?4, written = ?5
             WHERE sampled_hosts.latest < ?4";
+        let now = Timestamp::now();
         // Writers that lock rows in the same order cannot deadlock.
         entries.latest.sort();
         entries.nodes.sort_by(|a, b| (&a.cluster, &a.host, a.at).cmp(&(&b.cluster, &b.host, b.at)));
         entries.jobs.sort_by(|a, b| (&a.host, &a.job, a.at).cmp(&(&b.host, &b.job, b.at)));
         self.database.write_beside_others(|sql| {
             for (cluster, host, at) in &entries.latest {
-                sql.execute(NOTE, &[&day_of(*at), cluster, host, at])?;
+                sql.execute(NOTE, &[&day_of(*at), cluster, host, at, &now])?;
             }
             entries.nodes.iter().try_for_each(|node| snapshots::put_node(sql, node))?;
             entries.jobs.iter().try_for_each(|job| snapshots::put_job(sql, job))?;
@@ -57,10 +59,16 @@ impl Catalogue {
         self.database.read(|sql| sql.values(query, &[&cluster, &host]))
     }
 
-    pub(crate) fn expire_beside_samples(&self, before: Millis) -> Result<()> {
+    pub(crate) fn expire_beside_samples(&self, before: Millis, spares_touched: bool) -> Result<()> {
+        const DUE: &str = "day < ?1
+            AND day NOT IN (SELECT day FROM sampled_hosts WHERE day < ?1 AND written >= ?2)";
+        let touched = if spares_touched { before } else { Millis::MAX };
         self.database.write_beside_others(|sql| {
-            for table in ["sampled_hosts", "node_snapshots", "job_snapshots"] {
-                sql.execute(&format!("DELETE FROM {table} WHERE day < ?1"), &[&day_of(before)])?;
+            for table in ["node_snapshots", "job_snapshots", "sampled_hosts"] {
+                sql.execute(
+                    &format!("DELETE FROM {table} WHERE {DUE}"),
+                    &[&day_of(before), &touched],
+                )?;
             }
             Ok(())
         })

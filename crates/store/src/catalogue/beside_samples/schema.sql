@@ -6,6 +6,7 @@ CREATE TABLE sampled_hosts (
     cluster TEXT NOT NULL,
     host TEXT NOT NULL,
     latest BIGINT NOT NULL,
+    written BIGINT NOT NULL,
     PRIMARY KEY (cluster, host, day)
 ) WITHOUT ROWID;
 CREATE INDEX sampled_hosts_by_day ON sampled_hosts (day);

@@ -157,8 +157,8 @@ impl Victoria {
     }
 
     /// The samples themselves go by its own `-retentionPeriod`, but are no longer read.
-    pub fn expire(&self, before: Millis) -> Result<()> {
-        self.catalogue.expire_beside_samples(before)
+    pub fn expire(&self, before: Millis, spares_touched: bool) -> Result<()> {
+        self.catalogue.expire_beside_samples(before, spares_touched)
     }
 
     /// Of one host, or of all without their `hwthreads`.
