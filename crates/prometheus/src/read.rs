@@ -26,7 +26,7 @@ const MOST_GPUS_A_NODE: usize = 64;
 
 pub struct Prometheus<'a> {
     pub(crate) config: &'a PrometheusConfig,
-    pub(crate) api: Api,
+    api: Api,
 }
 
 #[derive(Debug, Default)]
@@ -51,6 +51,9 @@ pub(crate) struct Reader<'a> {
     pub start: Millis,
     pub end: Millis,
     pub remarks: BTreeSet<String>,
+    /// For one query, as the server's refusals have shown.
+    pub most_hosts: usize,
+    pub most_steps: usize,
 }
 
 impl<'a> Prometheus<'a> {
@@ -66,14 +69,9 @@ impl<'a> Prometheus<'a> {
         let (hosts, id) = (Vec::from_iter(hosts), job.id_on_node());
         let url = self.config.url_of(job.cluster.as_deref()).filter(|_| !hosts.is_empty());
         let Some((url, start)) = url.zip(job.start) else { return Ok(Found::default()) };
-        let mut reader = Reader {
-            api: &self.api,
-            url,
-            values: Values { hosts: &hosts, job: &id, ..self.values(job.cluster.as_deref()) },
-            start: start.as_millisecond(),
-            end: end.as_millisecond(),
-            remarks: BTreeSet::new(),
-        };
+        let mut reader =
+            self.reader(url, job.cluster.as_deref(), start.as_millisecond(), end.as_millisecond());
+        (reader.values.hosts, reader.values.job) = (&hosts[..], id.as_str());
         let is_wanted = |it: &&Mapped| it.gpu_label.is_none() || job.allocated.gpus != Some(0);
         let mut wanted = Vec::new();
         for mapping in self.config.mappings() {
@@ -103,15 +101,24 @@ impl<'a> Prometheus<'a> {
     }
 
     /// For any host and no job in particular.
-    pub(crate) fn values<'b>(&'b self, cluster: Option<&'b str>) -> Values<'b> {
-        Values {
+    pub(crate) fn reader<'b>(
+        &'b self,
+        url: &'b Url,
+        cluster: Option<&'b str>,
+        start: Millis,
+        end: Millis,
+    ) -> Reader<'b> {
+        let values = Values {
             host_label: &self.config.host_label,
             hosts: &[],
             cluster: self.config.cluster_label.as_ref().zip(cluster),
             job: "0",
             window: PROBED_SPAN,
             whole_step: PROBED_SPAN,
-        }
+        };
+        let (api, remarks, most_hosts, most_steps) =
+            (&self.api, BTreeSet::new(), usize::MAX, usize::MAX);
+        Reader { api, url, values, start, end, remarks, most_hosts, most_steps }
     }
 }
 
@@ -153,9 +160,7 @@ impl Reader<'_> {
 
     fn timeline(&mut self, mapped: &Mapped, grid: &Grid) -> Result<Option<Timeline>, Error> {
         let (mut table, all) = (Table::new(), self.values.hosts);
-        for hosts in all.chunks(grid.hosts_at_once(all)) {
-            self.read_into(&mut table, mapped, grid, hosts, 0..grid.steps)?;
-        }
+        self.read_into(&mut table, mapped, grid, all, 0..grid.steps)?;
         let series = table.into_iter().map(|((host, id), values)| Series { host, id, values });
         let is_own = mapped.query.names_job();
         let timeline = Timeline {
@@ -168,7 +173,7 @@ impl Reader<'_> {
         Ok(Some(timeline).filter(|timeline| !timeline.series.is_empty()))
     }
 
-    /// Halves the hosts, and then the time, until the server's limits allow it.
+    /// In parts, which are halved until the server's limits allow them.
     fn read_into(
         &mut self,
         table: &mut Table,
@@ -177,26 +182,35 @@ impl Reader<'_> {
         hosts: &[Text],
         steps: Range<usize>,
     ) -> Result<(), Error> {
+        let most_hosts = grid.hosts_at_once(hosts).min(self.most_hosts);
+        if hosts.len() > most_hosts {
+            let mut parts = hosts.chunks(most_hosts);
+            return parts
+                .try_for_each(|part| self.read_into(table, mapped, grid, part, steps.clone()));
+        }
+        if steps.len() > self.most_steps {
+            let middle = steps.start.midpoint(steps.end);
+            self.read_into(table, mapped, grid, hosts, steps.start..middle)?;
+            return self.read_into(table, mapped, grid, hosts, middle..steps.end);
+        }
         let Grid { window, whole_step, step, .. } = *grid;
         let values = Values { hosts, window, whole_step, ..self.values };
         let Some(query) = mapped.query.fill(&values) else { return Ok(()) };
         let times = [grid.instant(steps.start), grid.instant(steps.end - 1), step];
-        let reply = match self.api.range(self.url, &query, times) {
-            Err(Error::Reply { fault: Fault::TooLarge(_) | Fault::TooSlow(_), .. })
-                if hosts.len() > 1 || steps.len() > FEWEST_STEPS =>
-            {
-                let (some, others) = hosts.split_at(hosts.len() / 2);
-                let middle = steps.start.midpoint(steps.end);
-                let halves = match some {
-                    [] => [(hosts, steps.start..middle), (hosts, middle..steps.end)],
-                    _ => [(some, steps.clone()), (others, steps)],
-                };
-                return (halves.into_iter()).try_for_each(|(hosts, steps)| {
-                    self.read_into(table, mapped, grid, hosts, steps)
-                });
+        let reply = self.api.range(self.url, &query, times);
+        if let Err(Error::Reply { fault: Fault::TooLarge(cause) | Fault::TooSlow(cause), .. }) =
+            &reply
+        {
+            // Fewer hosts are no help against a limit on each series' points.
+            if hosts.len() > 1 && !cause.to_lowercase().contains("points") {
+                self.most_hosts = hosts.len().div_ceil(2);
+                return self.read_into(table, mapped, grid, hosts, steps);
+            } else if steps.len() > FEWEST_STEPS {
+                self.most_steps = steps.len().div_ceil(2);
+                return self.read_into(table, mapped, grid, hosts, steps);
             }
-            reply => reply?,
-        };
+        }
+        let reply = reply?;
         self.remarks.extend(reply.remarks);
         for row in &reply.rows {
             self.add(table, row, mapped, grid)?;

@@ -28,10 +28,7 @@ impl Prometheus<'_> {
     pub fn survey(&self, cluster: Option<&str>, now: Timestamp) -> Result<Vec<Coverage>, Error> {
         let Some(url) = self.config.url_of(cluster) else { return Ok(Vec::new()) };
         let end = now.as_millisecond();
-        let cover = |mapping| {
-            let (api, values, start) = (&self.api, self.values(cluster), end - PROBED_SPAN);
-            Reader { api, url, values, start, end, remarks: BTreeSet::new() }.coverage(mapping)
-        };
+        let cover = |mapping| self.reader(url, cluster, end - PROBED_SPAN, end).coverage(mapping);
         self.config.mappings().map(cover).collect()
     }
 }
@@ -41,23 +38,22 @@ impl Reader<'_> {
         let hosts = self.hosts_with(mapping).map(Some);
         let hosts = self.unless_bad(mapping, "probe", hosts)?.unwrap_or_default();
         let mut found = Coverage { mapping: mapping.name.clone(), ..Coverage::default() };
-        let first = hosts.get(..1).unwrap_or_default();
-        let mut reader = Reader { values: Values { hosts: first, ..self.values }, ..self };
-        if !hosts.is_empty() {
-            let interval = reader.interval(mapping);
-            let interval = reader.unless_bad(mapping, "probe", interval)?.unwrap_or(USUAL_INTERVAL);
-            found.interval = Seconds(interval as f64 / 1e3);
-            for mapped in &mapping.series {
-                let query = mapped.query.fill(&reader.values).unwrap_or_default();
-                let reply = reader.api.glance(reader.url, &query, reader.end).map(Some);
-                let reply = reader.unless_bad(mapping, mapped.metric.id(), reply)?;
-                match reply.map(|reply| reply.rows.len()) {
-                    Some(_) if mapped.query.names_job() => &mut found.job_metrics,
-                    Some(1..) => &mut found.node_metrics,
-                    _ => continue,
-                }
-                .insert(mapped.metric.id().into());
-            }
+        // Without hosts, the queries are still tried for their syntax.
+        let first = [hosts.first().cloned().unwrap_or_else(|| "none".into())];
+        let mut reader = Reader { values: Values { hosts: &first, ..self.values }, ..self };
+        let interval = reader.interval(mapping);
+        let interval = reader.unless_bad(mapping, "probe", interval)?.unwrap_or(USUAL_INTERVAL);
+        found.interval = Seconds(interval as f64 / 1e3);
+        for mapped in &mapping.series {
+            let query = mapped.query.fill(&reader.values).unwrap_or_default();
+            let reply = reader.api.glance(reader.url, &query, reader.end).map(Some);
+            let reply = reader.unless_bad(mapping, mapped.metric.id(), reply)?;
+            let metrics = match reply.filter(|_| !hosts.is_empty()).map(|it| it.rows.len()) {
+                Some(_) if mapped.query.names_job() => &mut found.job_metrics,
+                Some(1..) => &mut found.node_metrics,
+                _ => continue,
+            };
+            metrics.insert(mapped.metric.id().into());
         }
         let remarks = reader.remarks;
         Ok(Coverage { hosts, remarks, ..found })

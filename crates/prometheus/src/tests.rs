@@ -158,6 +158,18 @@ fn what_is_too_large_is_asked_for_in_parts() {
 }
 
 #[test]
+fn a_limit_is_learnt_once_and_one_on_points_splits_only_the_time() {
+    let (found, requests) = read((40, 3600), "", |it| match it.instants().len() {
+        100.. => refusal("too many points for the given step"),
+        _ => it.answer(&[("node_load1", 2.0)]),
+    });
+    assert_eq!(timeline(&found.unwrap(), Metric::CpuLoad).series[39].known().count(), 118);
+    let ranges = || requests.iter().filter(|it| it.0.contains_key("step"));
+    assert_eq!(ranges().filter(|it| it.instants().len() >= 100).count(), 1);
+    assert!(ranges().all(|it| it.hosts().len() == 40));
+}
+
+#[test]
 fn a_refused_query_costs_its_series_and_a_partial_reply_all() {
     let with = |reply: Value| {
         let answer = move |it: &Request| match it.0["query"].contains("MemTotal") {
