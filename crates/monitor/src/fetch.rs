@@ -57,20 +57,22 @@ impl Monitor {
     /// Queues those of the runs that Prometheus may know of.
     pub(crate) fn want_series(&self, runs: &[Run], now: Timestamp) -> Result<()> {
         let wanted = |run: &Run| {
-            let (job, is_running) = (&run.record, is_followed_now(run));
-            let end = if is_running { now } else { last_known(job)? };
-            (may_be_scraped(job, &self.config) && self.is_retained(end, now)).then_some(
-                WantedFetch {
-                    run: run.saved?.id,
-                    is_history: now.duration_since(end) > HISTORY,
-                    is_urgent: run.policy == UNJUDGED && !is_running,
-                },
-            )
+            Some(WantedFetch {
+                run: run.saved?.id,
+                is_history: now.duration_since(self.fetchable_until(run, now)?) > HISTORY,
+                is_urgent: run.policy == UNJUDGED && !is_followed_now(run),
+            })
         };
         match &runs.iter().filter_map(wanted).collect::<Vec<_>>()[..] {
             [] => Ok(()),
             wanted => self.store.catalogue.queue_fetches(wanted, now),
         }
+    }
+
+    /// The end of its series, if Prometheus may have any.
+    pub(crate) fn fetchable_until(&self, run: &Run, now: Timestamp) -> Option<Timestamp> {
+        let end = if is_followed_now(run) { now } else { last_known(&run.record)? };
+        (may_be_scraped(&run.record, &self.config) && self.is_retained(end, now)).then_some(end)
     }
 
     /// Somebody is looking at this running job, so it is fetched as often as it can be afforded.

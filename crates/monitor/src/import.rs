@@ -104,7 +104,10 @@ impl Monitor {
                         (start_of(&run.record), run.record.end.unwrap_or(now).as_millisecond());
                     let may_have_samples =
                         sampled.is_some_and(|(first, last)| start <= last && end >= first);
-                    run.due = (has_series || may_have_samples).then_some(now).or(run.due);
+                    let may_be_fetched = self.fetchable_until(&run, now).is_some();
+                    run.due = (has_series || may_have_samples || may_be_fetched)
+                        .then_some(now)
+                        .or(run.due);
                 }
                 batch.push(run);
             }

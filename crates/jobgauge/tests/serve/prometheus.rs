@@ -128,6 +128,17 @@ fn the_server_tries_again_then_keeps_the_series_and_exports_the_waste() {
 }
 
 #[test]
+fn history_that_is_imported_later_gets_its_series_too() {
+    let (prometheus, mut site) = (Scraped::start(16), Site::new());
+    site.configure(&format!("prometheus.url = '{}'", prometheus.url));
+    site.start(&[]);
+    site.import(&prometheus.record);
+    let alice = site.visitor("alice", "user");
+    let is_judged = || alice.get("/jobs/alpha/7").text.contains("n2 did nothing");
+    eventually("the verdict", || is_judged().then_some(()));
+}
+
+#[test]
 fn an_agent_with_no_server_can_be_scraped() {
     let site = Site::new();
     let mut agent = site.command(&["agent", "--listen", "127.0.0.1:0", "--interval", "100ms"]);
