@@ -97,7 +97,7 @@ fn each_route_admits_whom_it_is_for_and_tells_them_no_more_than_is_theirs() {
             let reply = ask(visitor, method, &path);
             let is_sent_away = reply.header("location").starts_with("/login")
                 && *caller == Caller::Anonymous
-                && !route.starts_with("/login");
+                && !route.starts_with("/login/");
             let is_refused = is_sent_away || matches!(reply.status, 401 | 403 | 404);
             let said = format!("{method} {path} as {caller:?}: {} {}", reply.status, reply.text);
             assert!(reply.status < 500 && is_refused != admitted.contains(caller), "{said}");
