@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use jobgauge_model::{Describes, Scope, Text};
+use jobgauge_model::{Describes, Job, Scope, Text, short_host};
 
 use crate::cluster::Hardware;
 use crate::meta::{Meta, short_name};
@@ -67,6 +67,23 @@ impl Allocation {
         let none_fitted = spec.and_then(|spec| spec.gpus).filter(|gpus| *gpus == 0);
         let gpus = meta.num_acc.and_then(positive).or(listed_gpus).or(meta.num_acc).or(none_fitted);
         Self { node_count, cpus, gpus, exclusive, node_threads, parts }
+    }
+
+    /// For a job that did not come from an archive. `threads_on` tells how many of a shared node's
+    /// hardware threads were measured for it.
+    pub fn of_job(job: &Job, exclusive: bool, threads_on: impl Fn(&str) -> u32) -> Self {
+        let hosts = || job.hosts.iter().flat_map(|hosts| hosts.names());
+        let node_count =
+            job.allocated.nodes.and_then(positive).or(positive(hosts().count() as u32));
+        let cpus = job.allocated.cpus;
+        let even = cpus.zip(node_count.filter(|nodes| exclusive || *nodes == 1));
+        let part = |host: Text| {
+            let host = Text::from(short_host(&host));
+            let cpus = even.map_or_else(|| threads_on(&host), |(cpus, nodes)| cpus / nodes);
+            (host.clone(), Part { host, cpus: positive(cpus), ..Part::default() })
+        };
+        let parts = hosts().map(part).collect();
+        Self { node_count, cpus, gpus: job.allocated.gpus, exclusive, node_threads: None, parts }
     }
 
     pub fn parts(&self) -> impl Iterator<Item = &Part> {

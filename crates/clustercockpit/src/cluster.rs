@@ -16,6 +16,8 @@ pub struct Cluster {
     pub name: Text,
     metrics: Vec<MetricConfig>,
     kinds: Vec<NodeKind>,
+    /// `export` made it up from the jobs, so it says nothing of what collectors send.
+    pub is_exported: bool,
 }
 
 /// A subcluster.
@@ -33,24 +35,45 @@ pub struct Hardware<'a> {
 }
 
 impl Cluster {
-    pub fn read(path: &Path, reading: &mut Reading) -> Option<Self> {
-        let ClusterFile { name, metric_config, sub_clusters } = file::read_json(path, reading)?;
-        let kinds = sub_clusters.iter().map(|sub| sub.kind(&metric_config)).collect();
-        Some(Self { name, metrics: metric_config, kinds })
+    /// Also gives the file's text, for [`Self::parse`].
+    pub fn read(path: &Path, reading: &mut Reading) -> Option<(Self, String)> {
+        let text = file::read_text(path, reading)?;
+        Some((Self::new(file::parse(&text, path, reading)?), text))
     }
 
-    pub fn metric(&self, name: &str) -> Option<&MetricConfig> {
+    pub fn parse(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok().map(Self::new)
+    }
+
+    fn new(ClusterFile { name, metric_config, sub_clusters, exported_by }: ClusterFile) -> Self {
+        let kinds = sub_clusters.iter().map(|sub| sub.kind(&metric_config)).collect();
+        Self { name, metrics: metric_config, kinds, is_exported: exported_by.is_some() }
+    }
+
+    pub fn spec_of(&self, host: &str) -> Option<&NodeSpec> {
+        self.kind_of(Some(short_name(host))).map(|kind| &*kind.spec)
+    }
+
+    fn kind_of(&self, host: Option<&str>) -> Option<&NodeKind> {
+        let listing = self.kinds.iter().find(|kind| kind.lists(host) == Some(true));
+        listing.or_else(|| self.kinds.iter().find(|kind| kind.hosts.is_none()))
+    }
+
+    pub(crate) fn metric(&self, name: &str) -> Option<&MetricConfig> {
         self.metrics.iter().find(|config| config.name == name)
     }
 
-    pub fn hardware_of(&self, meta: &Meta) -> Option<Hardware<'_>> {
+    pub(crate) fn hardware_of(&self, meta: &Meta) -> Option<Hardware<'_>> {
         let host = meta.nodes().first().map(|node| short_name(&node.hostname));
-        let lists_host = |kind: &NodeKind| Some(kind.hosts.as_ref()?.contains(host?));
         let named = self.kinds.iter().find(|kind| kind.spec.name == meta.sub_cluster);
-        let kind = named
-            .or_else(|| self.kinds.iter().find(|kind| lists_host(kind) == Some(true)))
-            .or_else(|| self.kinds.iter().find(|kind| kind.hosts.is_none()))?;
-        Some(Hardware { kind, in_doubt: lists_host(kind) == Some(false) })
+        let kind = named.or_else(|| self.kind_of(host))?;
+        Some(Hardware { kind, in_doubt: kind.lists(host) == Some(false) })
+    }
+}
+
+impl NodeKind {
+    fn lists(&self, host: Option<&str>) -> Option<bool> {
+        Some(self.hosts.as_ref()?.contains(host?))
     }
 }
 
@@ -62,6 +85,7 @@ struct ClusterFile {
     metric_config: Vec<MetricConfig>,
     #[serde(default, alias = "partitions")]
     sub_clusters: Vec<SubCluster>,
+    exported_by: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]

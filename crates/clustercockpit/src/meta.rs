@@ -11,10 +11,15 @@ use serde_json::{Map, Value};
 
 use crate::allocation::Allocation;
 
+/// The type of a tag that has none with us.
+pub const PLAIN_TAG: &str = "jobgauge";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Meta {
-    job_id: u64,
+    pub job_id: u64,
+    /// Its row in ClusterCockpit's database.
+    id: Option<Value>,
     array_job_id: Option<u64>,
     pub cluster: Option<Text>,
     pub sub_cluster: Option<Text>,
@@ -23,7 +28,7 @@ pub struct Meta {
     partition: Option<Text>,
     job_state: Option<Text>,
     submit_time: Option<i64>,
-    start_time: Option<i64>,
+    pub start_time: Option<i64>,
     duration: Option<u32>,
     walltime: Option<i64>,
     pub num_nodes: Option<u32>,
@@ -36,6 +41,21 @@ pub struct Meta {
     exclusive: Option<u8>,
     resources: Option<Vec<NodeResources>>,
     meta_data: Option<Map<String, Value>>,
+    tags: Option<Value>,
+}
+
+/// What a job comes with that is no part of its evidence.
+#[derive(Debug, Default)]
+pub struct Extras {
+    /// `jobId`.
+    pub number: u64,
+    /// The number in ClusterCockpit's links to it.
+    pub old_id: Option<i64>,
+    pub script: Option<String>,
+    /// As `type:name`.
+    pub tags: Vec<Text>,
+    /// How many tags only their author or the administrators could see. Ours are not so private.
+    pub private_tags: u64,
 }
 
 #[derive(Deserialize)]
@@ -52,7 +72,7 @@ pub fn short_name(host: &str) -> &str {
 
 impl Meta {
     pub fn job(&self, allocation: &Allocation) -> Job {
-        let state = self.state();
+        let state = state_named(self.job_state.as_deref().unwrap_or_default());
         let start = self.start_time.and_then(moment);
         let duration = self.duration.filter(|duration| *duration > 0 || !state.is_active());
         let end = start
@@ -99,11 +119,21 @@ impl Meta {
         shared.map(|shared| shared == "none").or(self.exclusive.map(|code| code == 1))
     }
 
-    fn state(&self) -> State {
-        match self.job_state.as_deref().unwrap_or_default().to_ascii_lowercase().as_str() {
-            "boot_fail" => State::NodeFail,
-            "deadline" | "stopped" => State::Cancelled,
-            other => State::from_id(&other.replace('_', "-")).unwrap_or_default(),
+    pub fn extras(&self) -> Extras {
+        let word = |tag: &Value, key| stated(tag.get(key).and_then(Value::as_str).map(str::trim));
+        let all = self.tags.iter().filter_map(Value::as_array).flatten();
+        let (public, private): (Vec<_>, Vec<_>) =
+            all.partition(|tag| word(tag, "scope").is_none_or(|scope| scope == "global"));
+        let joined = |tag: &Value| match (word(tag, "type"), word(tag, "name")?) {
+            (Some(kind), name) if kind != PLAIN_TAG => Some(text!("{kind}:{name}")),
+            (_, name) => Some(name),
+        };
+        Extras {
+            number: self.job_id,
+            old_id: self.id.as_ref().and_then(Value::as_i64).filter(|id| *id > 0),
+            script: self.note("jobScript").filter(|script| !script.is_empty()).map(String::from),
+            tags: public.into_iter().filter_map(joined).collect(),
+            private_tags: private.len() as u64,
         }
     }
 
@@ -128,12 +158,20 @@ impl Meta {
         })
     }
 
-    fn note(&self, key: &str) -> Option<&str> {
+    pub fn note(&self, key: &str) -> Option<&str> {
         self.meta_data.as_ref()?.get(key)?.as_str()
     }
 }
 
-fn moment(second: i64) -> Option<Timestamp> {
+pub fn state_named(name: &str) -> State {
+    match name.to_ascii_lowercase().as_str() {
+        "boot_fail" => State::NodeFail,
+        "deadline" | "stopped" => State::Cancelled,
+        other => State::from_id(&other.replace('_', "-")).unwrap_or_default(),
+    }
+}
+
+pub fn moment(second: i64) -> Option<Timestamp> {
     Timestamp::from_second(second).ok().filter(|_| second > 0)
 }
 

@@ -43,6 +43,16 @@ impl WrittenUnit {
         bases.iter().find_map(|base| prefix_factor(written.strip_suffix(base)?))
     }
 
+    /// A site's word for a share from 0 to 1.
+    pub fn is_fraction(&self) -> bool {
+        self.0 == Unit::Fraction.id()
+    }
+
+    /// Whether the parts of a node add up, as far as the unit tells.
+    pub fn is_additive(&self) -> bool {
+        [Unit::Bytes, Unit::Flops, Unit::Watts].iter().any(|of| self.factor_to(*of).is_some())
+    }
+
     pub fn is_percent(&self) -> bool {
         self.0 == "%" || self.0.eq_ignore_ascii_case("percent")
     }

@@ -3,19 +3,23 @@
 use std::collections::HashMap;
 
 use jobgauge_model::{
-    Bytes, Describes, GpuUsage, Metric, NodeUsage, Scope, Seconds, Series, Timeline, Usage,
+    Bytes, Describes, GpuUsage, MemKind, Metric, NodeUsage, Scope, Seconds, Series, Timeline, Usage,
 };
 
 use crate::allocation::{Allocation, Part};
-use crate::timelines::Measured;
 
 /// A series that covers less of the run says too little about its mean.
 const LEAST_OF_RUN: f64 = 0.5;
 /// With this share of the nodes measured, the silent ones are taken to be like the others.
 const LEAST_OF_NODES: f64 = 0.9;
 
-pub fn derive(measured: &Measured, allocation: &Allocation, elapsed: Seconds) -> Usage {
-    let own = |metric, scope| Own::find(&measured.timelines, &metric, scope, elapsed);
+pub fn derive(
+    timelines: &[Timeline],
+    mem_kind: MemKind,
+    allocation: &Allocation,
+    elapsed: Seconds,
+) -> Usage {
+    let own = |metric, scope| Own::find(timelines, &metric, scope, elapsed);
     let per_node = |metric| own(metric, Scope::Node);
     let over_run = |metric| {
         let rate = per_node(metric);
@@ -57,7 +61,7 @@ pub fn derive(measured: &Measured, allocation: &Allocation, elapsed: Seconds) ->
         cpu: total(allocation, cores).map(|cores| elapsed * cores.min(most_cores)),
         system_cpu: over_run(Metric::CpuSystem).map(Seconds),
         mem_peak: total(allocation, |part| memory.peak(part)).map(bytes),
-        mem_kind: measured.mem_kind,
+        mem_kind,
         read: over_run(Metric::IoRead).map(bytes),
         written: over_run(Metric::IoWrite).map(bytes),
         energy_joules: energies.reduce(|sum, energy| sum + energy),

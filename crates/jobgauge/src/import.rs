@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jobgauge_model::count;
 use jobgauge_monitor::{Error, ImportError, Imported};
 use jobgauge_render::text::harmless;
+use jobgauge_store::OldId;
 
 use crate::options::Site;
 use crate::progress::Bar;
@@ -25,6 +26,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
 
+    /// ClusterCockpit's job.db, so that its links to jobs lead to the same jobs here
+    #[arg(long, value_name = "FILE")]
+    links_from: Option<PathBuf>,
+
     #[command(flatten)]
     data: Data,
 
@@ -32,8 +37,12 @@ pub struct Args {
     site: Site,
 }
 
-pub fn main(Args { paths, cluster, data, site }: &Args) -> Result<(), String> {
+pub fn main(Args { paths, cluster, links_from, data, site }: &Args) -> Result<(), String> {
     let monitor = data.open(site.config()?)?;
+    if let Some(database) = links_from {
+        let save = |ids: Vec<OldId>| monitor.store.catalogue.save_old_ids(&ids, true);
+        OldId::read_all(database).and_then(save).map_err(|error| error.to_string())?;
+    }
     let bars = [Bar::new("Reading"), Bar::new("Saving")];
     let imported =
         monitor.import(paths, cluster.as_deref(), [&bars[0], &bars[1]], Timestamp::now());
@@ -49,7 +58,10 @@ pub fn main(Args { paths, cluster, data, site }: &Args) -> Result<(), String> {
     unless_closed(io::stdout().write_all(summary(&imported).as_bytes()))
 }
 
-fn summary(Imported { new, updated, unchanged, short, clusters, skipped }: &Imported) -> String {
+fn summary(imported: &Imported) -> String {
+    let Imported { new, updated, unchanged, short, clusters, described, private_tags, skipped } =
+        imported;
+    let clusters = if clusters.is_empty() { described } else { clusters };
     let clusters: Vec<_> = clusters.iter().map(|cluster| harmless(cluster)).collect();
     let mut text = format!(
         "{} of {}: {new} new, {updated} updated, {unchanged} already there",
@@ -64,6 +76,14 @@ fn summary(Imported { new, updated, unchanged, short, clusters, skipped }: &Impo
             "\n{} will be hidden from lists, and still counted; see --min-runtime",
             count(*short, "short job")
         );
+    }
+    if !described.is_empty() {
+        text +=
+            &format!("\nKept the nodes and units of {}", count(described.len() as u64, "cluster"));
+    }
+    if *private_tags > 0 {
+        let tags = count(*private_tags, "private tag");
+        text += &format!("\nLeft out {tags}: here, whoever sees a job sees its tags");
     }
     text + "\n"
 }

@@ -12,6 +12,8 @@ mod compare;
 mod demo;
 mod doctor;
 mod explain;
+#[cfg(feature = "server")]
+mod export;
 mod fix;
 mod following;
 mod host;
@@ -95,6 +97,9 @@ enum Command {
     /// Adds past jobs to a server's data folder; repeating it is harmless
     #[cfg(feature = "server")]
     Import(import::Args),
+    /// Writes a server's jobs and series as a ClusterCockpit job archive
+    #[cfg(feature = "server")]
+    Export(export::Args),
     /// Follows the schedulers, and serves the web pages and the API
     #[cfg(feature = "server")]
     Serve(Box<serve::Args>),
@@ -149,6 +154,8 @@ fn main() -> ExitCode {
         Command::Agent(args) => agent::main(*args),
         #[cfg(feature = "server")]
         Command::Import(args) => import::main(&args),
+        #[cfg(feature = "server")]
+        Command::Export(args) => export::main(&args),
         #[cfg(feature = "server")]
         Command::Serve(args) => serve::main(&args),
         #[cfg(feature = "server")]

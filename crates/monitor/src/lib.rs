@@ -3,13 +3,16 @@
 //! Every call blocks. Those that depend on the time are given it.
 
 mod clusters;
+mod collected;
 mod engines;
+mod export;
 mod fetch;
 mod health;
 mod import;
 mod ingest;
 mod judge;
 mod nodes;
+mod parallel;
 mod record;
 mod retention;
 mod series;
@@ -23,10 +26,11 @@ use jobgauge_site::{Config, QuotaReader};
 use jobgauge_store::Store;
 
 pub use engines::engines;
+pub use export::ExportError;
 pub use import::{ImportError, Imported};
 pub use jobgauge_model::DEFAULT_CLUSTER;
 pub use jobgauge_store::{Error, Result};
-pub use record::{Load, is_fresh};
+pub use record::{Load, Stopped, is_fresh};
 pub use timelines::timelines;
 
 pub struct Monitor {

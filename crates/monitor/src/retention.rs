@@ -36,6 +36,9 @@ impl Monitor {
             None => self.store.samples.expire_untouched(first_kept)?,
         }
 
+        // A run is judged on samples for as long as it is kept, however long it ran.
+        self.store.catalogue.expire_placements(before(jobs.max(series) + Seconds::DAY * 365.0))?;
+
         let mut has_more = false;
         let by_origin = [
             (Origin::Followed, Some(jobs), Some(series)),

@@ -1,6 +1,6 @@
 //! Between tracks, which have a time of day, and timelines, which begin with their job.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jobgauge_model::{
     Channel, Describes, Metric, Millis, Scope, Seconds, Series, Text, Timeline, Track, text,
@@ -13,6 +13,13 @@ pub fn timelines(tracks: &[Track], start: Millis) -> Vec<Timeline> {
     let mut groups = BTreeMap::<(Metric, Scope), Vec<&Track>>::new();
     for track in tracks {
         groups.entry((track.channel.metric(), track.channel.scope)).or_default().push(track);
+    }
+    // An archive may still hold the other jobs' cores, from before it was known which were whose.
+    for tracks in groups.iter_mut().filter(|((_, scope), _)| *scope != Scope::Node).map(|it| it.1) {
+        let is_own = |track: &&Track| track.describes == Describes::Job;
+        let claimed: BTreeSet<_> =
+            tracks.iter().copied().filter(is_own).map(|it| &it.host).collect();
+        tracks.retain(|track| is_own(track) || !claimed.contains(&track.host));
     }
     // Without SMT they are the same series under other numbers.
     let count = |scope| groups.get(&(Metric::CpuBusy, scope)).map(Vec::len);

@@ -5,6 +5,7 @@ mod app;
 mod assets;
 mod auth;
 mod background;
+mod cockpit;
 mod comparison;
 mod duty;
 mod failure;

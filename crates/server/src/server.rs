@@ -97,6 +97,7 @@ impl Server {
             background.follow_directory(&monitor, Arc::clone(&directory.inner))?;
         }
         let app = App { sources, ..App::new(monitor, place) };
+        crate::cockpit::nats::start(&app, &runtime).map_err(StartError::Config)?;
         let serving = runtime.spawn(serve(listener, tls, router(&app), handle.clone()));
         Ok(Self { app, address, stop, handle, serving, background, runtime, _sole_use })
     }

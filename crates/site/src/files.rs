@@ -5,10 +5,14 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use jiff::tz::TimeZone;
-use jobgauge_clustercockpit::{Archive, JOB_FILES, is_job_folder, is_meta, read_meta};
+use jobgauge_clustercockpit::{
+    Archive, is_cluster_file, is_job_file, is_job_folder, is_meta, read_meta,
+};
 use jobgauge_model::{Evidence, Reading, Scheduler};
 use jobgauge_schedulers::{Format, Input, Reader, batch_system};
 use walkdir::{DirEntry, WalkDir};
+
+use crate::Config;
 
 /// Hears how far the reading has come, in bytes.
 pub trait Progress {
@@ -28,6 +32,13 @@ pub struct Files<'a> {
     reading: Reading,
 }
 
+/// The parts of ClusterCockpit archives, for whoever reads them in a way of their own.
+#[derive(Default)]
+pub struct Archived {
+    pub job_folders: Vec<PathBuf>,
+    pub cluster_files: Vec<PathBuf>,
+}
+
 enum Item {
     Stdin,
     /// `is_named` unless it was only found in a folder, where other files are to be expected.
@@ -43,24 +54,27 @@ const JOB_FOLDER_BYTES: u64 = 100_000;
 
 impl<'a> Files<'a> {
     pub fn new(
-        zone: &'a TimeZone,
+        config: &'a Config,
         progress: &'a dyn Progress,
         on_series: &'a mut dyn FnMut(&mut Evidence),
     ) -> Self {
         Self {
-            zone,
+            zone: &config.zone,
             on_series,
             progress,
             readers: Vec::new(),
-            archive: Archive::default(),
+            archive: Archive::new(&config.clustercockpit.metrics),
             is_any_recognised: false,
             reading: Reading::default(),
         }
     }
 
     /// Also says whether any input was in a known format, even if it held no job.
-    pub fn read(mut self, paths: &[PathBuf]) -> (Reading, bool) {
-        let items: Vec<_> = paths.iter().flat_map(|path| self.list(path)).collect();
+    pub fn read(mut self, paths: &[PathBuf], aside: Option<&mut Archived>) -> (Reading, bool) {
+        let mut items: Vec<_> = paths.iter().flat_map(|path| self.list(path)).collect();
+        if let Some(aside) = aside {
+            items.retain(|item| !aside.take(item));
+        }
         self.progress.expect(items.iter().map(size).sum());
         for item in items {
             match item {
@@ -92,7 +106,6 @@ impl<'a> Files<'a> {
     }
 
     fn list(&mut self, path: &Path) -> Vec<Item> {
-        let is_job_file = |file: &Path| JOB_FILES.iter().any(|name| file.ends_with(name));
         if path == "-" {
             return vec![Item::Stdin];
         }
@@ -177,6 +190,23 @@ impl<'a> Files<'a> {
         self.reading.runs[before..].iter_mut().for_each(&mut *self.on_series);
         self.is_any_recognised = true;
         self.progress.advance(JOB_FOLDER_BYTES);
+    }
+}
+
+impl Archived {
+    pub fn is_empty(&self) -> bool {
+        self.job_folders.is_empty() && self.cluster_files.is_empty()
+    }
+
+    fn take(&mut self, item: &Item) -> bool {
+        match item {
+            Item::JobFolder(path) => self.job_folders.push(path.clone()),
+            Item::File { path, .. } if is_cluster_file(path) => {
+                self.cluster_files.push(path.clone())
+            }
+            _ => return false,
+        }
+        true
     }
 }
 

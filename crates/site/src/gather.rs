@@ -10,7 +10,7 @@ use jobgauge_model::{
 };
 use jobgauge_schedulers::{AskError, Host, Query};
 
-use crate::files::{Files, Progress};
+use crate::files::{Archived, Files, Progress};
 use crate::filter::{self, Filter};
 use crate::{Config, ask, job_output, merge};
 
@@ -78,7 +78,7 @@ pub fn gather(
         merge::drop_repeats(&mut reading.runs);
         reading
     } else {
-        read(&order.from, config, progress, &mut |run| {
+        read(&order.from, config, progress, None, &mut |run| {
             let is_wanted = filter.matches_whatever_its_state(&run.job);
             with_series += usize::from(is_wanted && !run.timelines.is_empty());
             if !is_wanted || with_series > MOST_RUNS_WITH_SERIES {
@@ -120,7 +120,7 @@ fn judge_on_all_series(
             verdicts[run] = Some(analysis.verdict_with_series(run, timelines));
         }
     };
-    Files::new(&config.zone, progress, &mut judge).revisit_archives(paths);
+    Files::new(config, progress, &mut judge).revisit_archives(paths);
     for &run in chosen {
         verdicts[run].get_or_insert_with(|| analysis.report(run).verdict);
     }
@@ -128,16 +128,20 @@ fn judge_on_all_series(
 }
 
 /// The distinct runs in files and folders. `on_series` may take an archived run's series as soon as
-/// they are read, since a whole archive's would not fit in memory.
+/// they are read, since a whole archive's would not fit in memory. With `aside`, archives are only
+/// listed there.
 pub fn read(
     paths: &[PathBuf],
     config: &Config,
     progress: &dyn Progress,
+    mut aside: Option<&mut Archived>,
     on_series: &mut dyn FnMut(&mut Evidence),
 ) -> Result<Reading, GatherError> {
-    let (mut reading, is_recognised) = Files::new(&config.zone, progress, on_series).read(paths);
+    let (mut reading, is_recognised) =
+        Files::new(config, progress, on_series).read(paths, aside.as_deref_mut());
     merge::drop_repeats(&mut reading.runs);
     match reading.runs[..] {
+        _ if aside.is_some_and(|archived| !archived.is_empty()) => Ok(reading),
         [] if is_recognised && reading.skipped.is_empty() => Err(GatherError::NoJobs),
         [] => Err(GatherError::NothingReadable(reading.skipped)),
         _ => Ok(reading),

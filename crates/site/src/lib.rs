@@ -21,7 +21,7 @@ mod usage;
 pub use config::{Config, ConfigError, Described, FollowConfig, ServerConfig, draft};
 pub use config::{LdapConfig, LoginConfig, OidcConfig, ProjectPattern};
 pub use dialects::Dialects;
-pub use files::Progress;
+pub use files::{Archived, Progress};
 pub use filter::{Filter, parse_time};
 pub use gather::{
     GatherError, Gathered, MOST_RUNS_WITH_SERIES, Order, gather, prepare, read, user_name,

@@ -31,9 +31,19 @@ struct Level {
 
 /// How the parts of a node make up its figure.
 #[derive(Clone, Copy, PartialEq)]
-enum Aggregation {
+pub enum Aggregation {
     Sum,
     Mean,
+}
+
+impl Aggregation {
+    pub fn of(metric: &Metric) -> Self {
+        let is_additive = match metric {
+            Metric::Other { unit, .. } => WrittenUnit(unit.clone()).is_additive(),
+            _ => !matches!(metric.unit(), Unit::Count | Unit::Cores | Unit::Fraction | Unit::Hertz),
+        };
+        if is_additive { Self::Sum } else { Self::Mean }
+    }
 }
 
 impl<'a> Source<'a> {
@@ -70,7 +80,7 @@ impl<'a> Source<'a> {
     /// `None` if the values cannot be put into the metric's unit.
     pub fn as_metric(&self, metric: &Metric) -> Option<Vec<Timeline>> {
         let unit = metric.unit();
-        let is_additive = !matches!(unit, Unit::Count | Unit::Cores | Unit::Fraction | Unit::Hertz);
+        let aggregation = Aggregation::of(metric);
         let mut timelines = Vec::new();
         for level in &self.levels {
             let factor = match unit {
@@ -83,25 +93,21 @@ impl<'a> Source<'a> {
         }
         // A site's node series may be a sum of percentages or clock rates; the parts say more.
         let is_summed = self.aggregation() == Some(Aggregation::Sum) && self.native != Scope::Node;
-        if is_summed && !is_additive && timelines.len() > 1 {
+        if is_summed && aggregation == Aggregation::Mean && timelines.len() > 1 {
             timelines.retain(|timeline| timeline.scope != Scope::Node);
         }
         let has_nodes = timelines.first()?.scope == Scope::Node;
         if unit == Unit::Cores && !(has_nodes && is_summed) {
             return self.count_cores(timelines);
         }
-        let aggregation = if is_additive { Aggregation::Sum } else { Aggregation::Mean };
         Some(with_nodes(timelines, aggregation))
     }
 
     pub fn as_written(&self) -> Vec<Timeline> {
         let Some(Level { unit, .. }) = self.levels.first() else { return Vec::new() };
         let metric = Metric::Other { name: self.name.clone(), unit: unit.0.clone() };
-        let is_additive =
-            [Unit::Bytes, Unit::Flops, Unit::Watts].iter().any(|of| unit.factor_to(*of).is_some());
-        let usual = if is_additive { Aggregation::Sum } else { Aggregation::Mean };
         let timelines = self.levels.iter().map(|level| self.timeline(&metric, level)).collect();
-        with_nodes(timelines, self.aggregation().unwrap_or(usual))
+        with_nodes(timelines, self.aggregation().unwrap_or(Aggregation::of(&metric)))
     }
 
     fn timeline(&self, metric: &Metric, level: &Level) -> Timeline {
@@ -133,7 +139,7 @@ impl<'a> Source<'a> {
         let finest = self.levels.last().into_iter().flat_map(|level| &level.series);
         let stays_low = finest.flat_map(Series::known).all(|value| value <= ABOUT_ONE);
         let is_fraction = match self.config.and_then(|config| config.peak) {
-            _ if unit.is_percent() => false,
+            _ if unit.is_percent() || unit.is_fraction() => unit.is_fraction(),
             Some(peak) if peak > 0.0 => peak <= ABOUT_ONE && stays_low,
             _ => self.name == catalogue::ALL_CPU && stays_low,
         };
@@ -171,7 +177,7 @@ fn tidy(written: WrittenSeries, scope: Scope, allocation: &Allocation) -> Option
 }
 
 /// A negative value of a catalogued metric is a counter that wrapped, and becomes a gap.
-fn scale(series: &mut Series, factor: f64) {
+pub fn scale(series: &mut Series, factor: f64) {
     for value in &mut series.values {
         let scaled = value.map(|value| (f64::from(value) * factor) as f32);
         *value = scaled.filter(|value| value.is_finite() && *value >= 0.0);
@@ -179,7 +185,7 @@ fn scale(series: &mut Series, factor: f64) {
 }
 
 /// Puts a timeline of nodes first, if there is none, made from the coarsest one.
-fn with_nodes(mut timelines: Vec<Timeline>, aggregation: Aggregation) -> Vec<Timeline> {
+pub fn with_nodes(mut timelines: Vec<Timeline>, aggregation: Aggregation) -> Vec<Timeline> {
     if let Some(parts) = timelines.first().filter(|coarsest| coarsest.scope != Scope::Node) {
         let hosts = parts.series.chunk_by(|a, b| a.host == b.host);
         let series = hosts.map(|parts| aggregate(parts, aggregation)).collect();
@@ -190,7 +196,7 @@ fn with_nodes(mut timelines: Vec<Timeline>, aggregation: Aggregation) -> Vec<Tim
 }
 
 /// A gap in any part is a gap in the whole.
-fn aggregate(parts: &[Series], aggregation: Aggregation) -> Series {
+pub fn aggregate(parts: &[Series], aggregation: Aggregation) -> Series {
     let length = parts.iter().map(|part| part.values.len()).max().unwrap_or(0);
     let divisor = if aggregation == Aggregation::Mean { parts.len() as f32 } else { 1.0 };
     let sum_at = |step| parts.iter().map(|part| *part.values.get(step)?).sum::<Option<f32>>();

@@ -11,11 +11,12 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::allocation::Allocation;
-use crate::catalogue::{CGROUP_MEMORY, NAMES, USER_CPU};
+use crate::catalogue::{CGROUP_MEMORY, Names, USER_CPU};
 use crate::cluster::Cluster;
 use crate::file;
 use crate::unit::WrittenUnit;
 use convert::Source;
+pub use convert::{Aggregation, aggregate, scale, with_nodes};
 
 #[derive(Default)]
 pub struct Measured {
@@ -41,12 +42,16 @@ struct WrittenSeries {
 
 pub fn read(
     path: &Path,
+    names: &Names,
     cluster: Option<&Cluster>,
     allocation: &Allocation,
     reading: &mut Reading,
 ) -> Measured {
     let mut sources = BTreeMap::new();
-    for (name, scopes) in read_metrics(path, reading) {
+    for (name, mut scopes) in read_metrics(path, reading) {
+        if let Some(unit) = names.unit_of(&name) {
+            scopes.values_mut().for_each(|scoped| scoped.unit = unit.clone());
+        }
         let config = cluster.and_then(|cluster| cluster.metric(&name));
         match Source::new(&name, scopes, config, allocation) {
             Ok(source) => sources.extend(source.map(|source| (name, source))),
@@ -56,11 +61,9 @@ pub fn read(
 
     let mut measured = Measured::default();
     let mut lacks_kernel_time = false;
-    for (metric, names) in &NAMES {
-        let found = names.iter().find_map(|name| {
-            let timelines = sources.get(*name)?.as_metric(metric)?;
-            Some((*name, timelines))
-        });
+    for metric in &Metric::KNOWN {
+        let converted = |name| Some((name, sources.get(name)?.as_metric(metric)?));
+        let found: Option<(&str, _)> = names.of(metric).find_map(converted);
         if let Some((name, timelines)) = found {
             sources.remove(name);
             measured.timelines.extend(timelines);
@@ -114,7 +117,7 @@ fn scope_named(name: &str) -> Option<Scope> {
     })
 }
 
-fn add_kernel_time(timelines: &mut [Timeline]) {
+pub fn add_kernel_time(timelines: &mut [Timeline]) {
     let kernel = timelines.iter().filter(|line| line.metric == Metric::CpuSystem);
     for kernel in kernel.cloned().collect::<Vec<_>>() {
         let shape = |line: &Timeline| (line.scope, line.step, line.describes);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use jobgauge_analysis::add_plots;
 use jobgauge_model::{
-    Detail, Evidence, Job, JobSnapshot, Metric, Millis, Scope, Seconds, Source, State,
+    Detail, Evidence, Job, JobSnapshot, Metric, Millis, Scope, Seconds, Source, State, Usage,
 };
 use jobgauge_site::{measure, prepare};
 use jobgauge_store::{JobSeries, Origin, Run, Selection};
@@ -29,6 +29,7 @@ impl Monitor {
                 self.verdicts(std::slice::from_ref(&run.evidence), 1).remove(0).efficiency;
         } else {
             attach(&mut run.evidence, &series);
+            self.add_collected(&mut run.evidence, false)?;
         }
         add_plots(&run.evidence, &self.config.policy, &mut run.verdict);
         self.add_energy(run);
@@ -53,7 +54,7 @@ impl Monitor {
     pub(super) fn refresh(&self, run: &mut Run, nodes: &mut Nodes, now: Timestamp) -> Result<bool> {
         // An older run's node may have been replaced by now.
         if run.origin == Origin::Followed && run.evidence.node.is_none() || is_followed_now(run) {
-            let spec = nodes.spec(&self.store, &run.record, now)?;
+            let spec = self.described(nodes.spec(&self.store, &run.record, now)?, &run.record)?;
             run.evidence.node = spec.map(Arc::new).or(run.evidence.node.take());
         }
         let everything = Selection::default();
@@ -91,13 +92,24 @@ impl Monitor {
         }
         run.evidence.job = job;
         attach(&mut run.evidence, series);
-        // These come with figures that were worked out from their series.
-        if !matches!(run.record.source, Source::ClusterCockpit | Source::Recording) {
+        let is_measured = comes_measured(&run.record);
+        if !is_measured {
             measure(&mut run.evidence, &series.snapshots, source);
         }
+        self.add_collected(&mut run.evidence, !is_measured)?;
         prepare(&mut run.evidence, &self.config);
         Ok(())
     }
+}
+
+/// With figures that were worked out from its series, here or by the server that exported it.
+fn comes_measured(record: &Job) -> bool {
+    matches!(record.source, Source::ClusterCockpit | Source::Recording)
+        || is_from_series(&record.used)
+}
+
+pub(super) fn is_from_series(used: &Usage) -> bool {
+    matches!(used.source, Some(Source::Agent | Source::Prometheus | Source::ClusterCockpit))
 }
 
 fn attach(evidence: &mut Evidence, series: &JobSeries) {

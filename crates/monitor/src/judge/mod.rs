@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use jiff::{SignedDuration, Timestamp};
-use jobgauge_model::{Evidence, Job, Seconds, Source, State, Verdict};
+use jobgauge_model::{Evidence, Job, Seconds, State, Verdict};
 use jobgauge_site::{Dialects, Reports, prepare};
 use jobgauge_store::Run;
 
+use self::evidence::is_from_series;
 pub use self::evidence::start_of;
 use self::policy::stable_hash;
 pub use self::policy::{UNJUDGED, fingerprint};
@@ -19,7 +20,7 @@ pub use self::schedule::{LATE, is_followed_now};
 use self::schedule::{RETRY, next_due};
 use crate::nodes::Nodes;
 use crate::sparks::sparks;
-use crate::{Monitor, Result};
+use crate::{Monitor, Result, parallel};
 
 /// A new run can change the verdicts of the siblings that ended up to this long before it began.
 const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -35,8 +36,7 @@ impl Monitor {
         record.start = run.record.start.filter(|_| run.has_archive).or(record.start);
         let measured = mem::take(&mut run.evidence.job.used);
         run.evidence.job = record.clone();
-        let is_measured = matches!(measured.source, Some(Source::Agent | Source::Prometheus));
-        if is_measured && record.used.cpu.is_none() {
+        if is_from_series(&measured) && record.used.cpu.is_none() {
             run.evidence.job.used = measured;
         }
         prepare(&mut run.evidence, &self.config);
@@ -56,6 +56,23 @@ impl Monitor {
         let due = self.store.catalogue.due(now, BATCH)?;
         let is_full = due.len() == BATCH;
         self.judge(due, now).map(|()| is_full)
+    }
+
+    /// On several threads, each with whole families.
+    pub(crate) fn judge_all_due(&self, on_judged: &dyn Fn(u64), now: Timestamp) -> Result<()> {
+        let threads = parallel::threads();
+        loop {
+            let due = self.store.catalogue.due(now, BATCH * threads)?;
+            let (count, mut shares) = (due.len(), vec![Vec::new(); threads]);
+            for (position, run) in due.into_iter().enumerate() {
+                shares[run.kin.map_or(position, |kin| kin as usize) % threads].push(run);
+            }
+            parallel::map(shares, |runs| self.judge(runs, now), || {})?;
+            on_judged(count as u64);
+            if count < BATCH * threads {
+                return Ok(());
+            }
+        }
     }
 
     /// Judges some of the runs whose thresholds have changed. Says whether there may be more.

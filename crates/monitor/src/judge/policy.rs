@@ -12,7 +12,8 @@ pub fn fingerprint(config: &Config) -> i64 {
     let version = env!("CARGO_PKG_VERSION");
     // Judging a run is also what has its series fetched.
     let fetched = config.prometheus.is_set().then_some(config.prometheus.retention);
-    stable_hash(&format!("{version} {rules:?} {fetched:?} {:?}", config.policy)) | 1
+    let names = &config.clustercockpit.metrics;
+    stable_hash(&format!("{version} {rules:?} {fetched:?} {names:?} {:?}", config.policy)) | 1
 }
 
 /// FNV-1a. The hashers of maps may change from one version to the next.

@@ -1,5 +1,6 @@
 //! Takes in what a scheduler said.
 
+mod announced;
 mod cancelled_tasks;
 mod check;
 mod combine;
@@ -16,6 +17,7 @@ use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Job, State, Text, Update};
 use jobgauge_store::{Cluster, Origin, Run, RunId, Sight};
 
+pub use self::announced::Stopped;
 pub(crate) use self::check::{cluster_name, fault_of};
 pub(crate) use self::combine::combine;
 pub(crate) use self::identity::find;

@@ -45,6 +45,7 @@ impl Monitor {
         let from = selection.from.unwrap_or(start).max(start).max(first);
         let to = selection.to.unwrap_or(end).min(end).min(last);
         let is_whole = has_whole_nodes(job, run.evidence.node.as_deref());
+        let placement = if is_whole || !snapshots.is_empty() { None } else { self.placement(job)? };
         let (mut tracks, mut own_names) = (Vec::new(), HashSet::default());
         let (reader, reading) =
             (Reader { samples, cluster, hosts: &hosts, from, to }, with_parts(selection));
@@ -60,6 +61,9 @@ impl Monitor {
             );
             let snapshot = snapshots.iter().find(|snapshot| snapshot.host == *host);
             let mut here = of_node(host, node, snapshot, is_whole, agent.is_some());
+            if let Some(placement) = &placement {
+                placement.claim(host, &mut here);
+            }
             topology::add_cores_and_sockets(&mut here, &agent.unwrap_or_default().hwthreads);
             let own = own
                 .into_iter()

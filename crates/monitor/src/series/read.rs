@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use jobgauge_model::{Channel, Millis, Points, Scope, Text, text};
+use jobgauge_clustercockpit::mean_part;
+use jobgauge_model::{Channel, Millis, Points, Scope, Text};
 use jobgauge_store::{Samples, Selection, Subject};
 
 use crate::Result;
@@ -107,15 +108,15 @@ fn is_by_core(scope: Scope) -> bool {
 
 /// Whether a metric adds up is not known, so the node gets the mean, named as such.
 fn means_of_cores(series: Vec<Points>) -> Vec<Points> {
-    let mut metrics = ByChannel::new();
+    let mut metrics = BTreeMap::<Channel, (usize, Vec<_>)>::new();
     for Points { channel, points } in series {
-        let part = Some(text!("mean by {}", channel.scope.id()));
-        metrics
-            .entry(Channel { scope: Scope::Node, id: None, part, ..channel })
-            .or_default()
-            .extend(points);
+        let (count, all) = metrics.entry(Channel { id: None, part: None, ..channel }).or_default();
+        *count += 1;
+        all.extend(points);
     }
-    let mean = |(channel, mut points): (Channel, Vec<(Millis, f64)>)| {
+    let mean = |(channel, (count, mut points)): (Channel, (usize, Vec<(Millis, f64)>))| {
+        let part = Some(mean_part(count, channel.scope));
+        let channel = Channel { scope: Scope::Node, part, ..channel };
         points.sort_unstable_by_key(|(at, _)| *at);
         // Collectors read the clock anew for each core.
         let instants = points.chunk_by(|a, b| b.0 - a.0 < 500);

@@ -23,7 +23,7 @@ fn a_wide_job_gets_the_mean_of_what_exists_only_by_thread() {
     (1..=9).for_each(|node| site.send(2 * HOUR, by_thread(&format!("n{node}"), 1..=120)));
     site.poll(3 * HOUR, &[completed("1", "n[1-9]")]);
     let tracks = site.tracks("1", &Metric::named("cpu_user", "%"), Scope::Node);
-    assert_eq!((tracks.len(), tracks[8].channel.part.as_deref()), (9, Some("mean by hwthread")));
+    assert_eq!((tracks.len(), tracks[8].channel.part.as_deref()), (9, Some("mean of 2 hwthreads")));
     assert_eq!(tracks[8].values, [Some(20.0); 120]);
 }
 

@@ -9,7 +9,7 @@ use super::measured::{Measured, anchor, explain};
 use super::verdict::Tone;
 use crate::chart::{HeatMap, Limit, MOST_LINES, Mark, Setting, TimeAxis, TimelineChart, noun};
 
-const MOST_SITE_METRICS: usize = 40;
+const MOST_SITE_METRICS: usize = 120;
 /// What a request is made of. The other metrics explain these.
 const MAIN_METRICS: [Metric; 4] =
     [Metric::CpuBusy, Metric::MemUsed, Metric::GpuBusy, Metric::GpuMemUsed];

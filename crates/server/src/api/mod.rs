@@ -45,6 +45,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(usage::usage))
         .routes(routes!(write::deliveries))
         .routes(routes!(write::lines))
+        .merge(crate::cockpit::api::routes())
         // A redirect would turn a collector's POST into a GET.
         .route("/api/write/", axum::routing::post(write::lines))
 }

@@ -67,7 +67,7 @@ pub async fn arrive(
         let message = "This link has been used, or has expired.";
         refusal = Some(Failure::new(StatusCode::UNAUTHORIZED, message).into());
     }
-    if matches!(identify(&app, &head.headers).await, Ok(Some(visitor)) if visitor.has_session()) {
+    if matches!(identify(&app, &head).await, Ok(Some(visitor)) if visitor.has_session()) {
         return Ok(onward(&app, &next).into_response());
     }
     form(&app, &head.headers, &next, "", refusal).await

@@ -22,6 +22,7 @@ use jiff::Timestamp;
 use jobgauge_store::{Principal, Role, secret_derived_from};
 
 use crate::api::body::refuse;
+use crate::cockpit::tokens;
 use crate::pages::links::encoded;
 use crate::{App, Failure, api};
 pub use passwords::{Passwords, hashing};
@@ -69,7 +70,7 @@ pub async fn gate(State(app): State<App>, request: Request, next: Next) -> Respo
         return next.run(request).await;
     }
     let (mut head, mut body) = request.into_parts();
-    let visitor = match identify(&app, &head.headers).await {
+    let visitor = match identify(&app, &head).await {
         Ok(Some(visitor)) => visitor,
         Ok(None) => return refuse(body, ask_to_log_in(&app, &head)).await,
         Err(failure) => return refuse(body, failure.into_response()).await,
@@ -90,11 +91,21 @@ fn is_public(path: &str) -> bool {
         || path.starts_with("/static/")
 }
 
-async fn identify(app: &App, headers: &HeaderMap) -> Result<Option<Visitor>, Failure> {
-    let now = Timestamp::now();
-    if let Some(token) = token(headers).map(String::from) {
+fn writes_samples(path: &str) -> bool {
+    WRITE_ROUTES.contains(&path.trim_end_matches('/'))
+}
+
+async fn identify(app: &App, head: &Parts) -> Result<Option<Visitor>, Failure> {
+    let (now, headers, is_write) =
+        (Timestamp::now(), &head.headers, writes_samples(head.uri.path()));
+    let basic = || tokens::basic_password(headers).filter(|_| is_write);
+    if let Some(token) = token(headers).map(String::from).or_else(basic) {
         let found = app.blocking(move |monitor| {
-            let found = monitor.store.catalogue.authenticate_token(&token, now)?;
+            let key = monitor.config.clustercockpit.jwt_public_key.as_ref();
+            let found = match key.and_then(|key| tokens::verify(&token, key, is_write)) {
+                None => monitor.store.catalogue.authenticate_token(&token, now)?,
+                Some(who) => monitor.store.catalogue.admit_signed(who, now)?,
+            };
             let check = |who: &Principal| sources::check_submitter(monitor, &who.name, who.role);
             found.iter().try_for_each(check).map(|()| found)
         });
@@ -126,7 +137,7 @@ async fn admit(app: &App, visitor: &Visitor, head: &Parts, body: &mut Body) -> R
     let path = head.uri.path();
     match visitor.principal.role {
         _ if path == "/logout" => {}
-        Role::Node if !WRITE_ROUTES.contains(&path.trim_end_matches('/')) => {
+        Role::Node if !writes_samples(path) => {
             return Err(Failure::forbidden("the role node writes samples, and nothing else"));
         }
         Role::Scheduler if !api::owns(path) => {

@@ -42,4 +42,5 @@ pub fn routes() -> Router<App> {
         .merge(owner::routes())
         .merge(cluster::routes())
         .merge(node::routes())
+        .merge(crate::cockpit::links::routes())
 }

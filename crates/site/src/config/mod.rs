@@ -52,6 +52,7 @@ pub struct Config {
     pub login: LoginConfig,
     pub follow: Vec<FollowConfig>,
     pub prometheus: PrometheusConfig,
+    pub clustercockpit: jobgauge_clustercockpit::Config,
     /// The file as it was read, for [`Self::submission`].
     pub tables: Table,
 }
@@ -80,6 +81,7 @@ impl Default for Config {
             login: LoginConfig::default(),
             follow: Vec::new(),
             prometheus: PrometheusConfig::default(),
+            clustercockpit: Default::default(),
             tables: Table::new(),
         }
     }
@@ -128,6 +130,7 @@ impl Config {
             login: file.login,
             follow: file.follow,
             prometheus: file.prometheus,
+            clustercockpit: file.clustercockpit,
             tables: raw,
             ..Self::default()
         };
@@ -234,6 +237,8 @@ struct File {
     follow: Vec<FollowConfig>,
     #[serde(default)]
     prometheus: PrometheusConfig,
+    #[serde(default)]
+    clustercockpit: jobgauge_clustercockpit::Config,
     #[serde(default)]
     program: Vec<Spanned<Program>>,
     #[serde(default)]

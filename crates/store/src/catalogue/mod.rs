@@ -5,6 +5,7 @@ mod audit;
 mod beside_samples;
 mod body;
 mod clusters;
+mod cockpit;
 mod columns;
 mod database;
 mod desk;
@@ -39,6 +40,7 @@ pub use accounts::{
 pub use audit::{Audit, AuditEntry};
 pub(crate) use beside_samples::{Entries, Parcel, Sending};
 pub use clusters::Cluster;
+pub use cockpit::{Annotation, OldId};
 pub use desk::*;
 pub use fetches::{Fetch, WantedFetch};
 pub use list::{Bounds, Criteria, Listing, Page, Row, RunFigures, Sample, Sort, SortKey};
@@ -65,6 +67,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("leases.sql"),
     include_str!("beside_samples/schema.sql"),
     include_str!("fetches.sql"),
+    include_str!("cockpit/schema.sql"),
 ];
 
 #[derive(Clone)]

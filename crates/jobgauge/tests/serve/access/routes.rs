@@ -88,12 +88,25 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("GET", "/api/v1/clusters/{cluster}", &[Support, Admin, Scheduler]),
     ("POST", "/api/v1/rosters", &[Admin, Scheduler]),
     ("POST", "/api/v1/updates", &[Admin, Scheduler]),
+    ("GET", "/api/jobs", READERS),
+    ("GET", "/api/jobs/", READERS),
+    ("POST", "/api/jobs/start_job", &[Admin, Scheduler]),
+    ("POST", "/api/jobs/start_job/", &[Admin, Scheduler]),
+    ("POST", "/api/jobs/stop_job", &[Admin, Scheduler]),
+    ("POST", "/api/jobs/stop_job/", &[Admin, Scheduler]),
+    ("POST", "/api/nodestate", &[Admin, Scheduler]),
+    ("POST", "/api/nodestate/", &[Admin, Scheduler]),
+    ("GET", "/monitoring/job/{row}", PEOPLE),
+    ("GET", "/monitoring/jobs/", PEOPLE),
+    ("GET", "/monitoring/user/{name}", PEOPLE),
+    ("GET", "/monitoring/node/{cluster}/{host}", PEOPLE),
     ("POST", "/logout", KNOWN),
 ];
 
 /// `{token}` is the owner's, which was the first to be made.
 pub fn filled(route: &str, id: &str) -> String {
-    let fixed = [("cluster", "alpha"), ("host", "n1"), ("tag", "new"), ("token", "1")];
+    let fixed =
+        [("cluster", "alpha"), ("host", "n1"), ("tag", "new"), ("token", "1"), ("row", "1")];
     let blanks = fixed.into_iter().chain([("version", "0"), ("name", "site.css"), ("id", id)]);
     let blanks = blanks.chain([("user", OWNER), ("project", PROJECT), ("number", "999")]);
     blanks.fold(route.into(), |path, (blank, value)| path.replace(&format!("{{{blank}}}"), value))

@@ -58,7 +58,9 @@ impl<'a> NodeSeries<'a> {
             }
         };
         let marks = longest.into_iter().take(MOST_MARKS).map(mark).collect();
-        Ok(Self { timelines: timelines(&tracks, from.as_millisecond()), facts, marks })
+        let mut timelines = timelines(&tracks, from.as_millisecond());
+        monitor.convert_collected(&mut timelines, (node.cluster, node.host), facts.cpus())?;
+        Ok(Self { timelines, facts, marks })
     }
 }
 

@@ -73,6 +73,12 @@ impl Catalogue {
         })
     }
 
+    /// For a token that another program signed: `None` if the account of its name is closed.
+    pub fn admit_signed(&self, who: Principal, now: Timestamp) -> Result<Option<Principal>> {
+        let account = self.database.read(|sql| find(sql, &who.name))?;
+        Ok(account.is_none_or(|account| !stops(&account, who.role, now)).then_some(who))
+    }
+
     /// Those of one name or of all, the oldest first.
     pub fn tokens(&self, name: Option<&str>) -> Result<Vec<TokenInfo>> {
         let query =

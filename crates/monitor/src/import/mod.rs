@@ -1,13 +1,16 @@
 //! Back-fills history from whatever `report` reads.
 
+mod folders;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::path::PathBuf;
 
 use foldhash::HashSet;
 use jiff::Timestamp;
+use jobgauge_clustercockpit::number_of;
 use jobgauge_model::{Evidence, Job, JobSnapshot, Skipped, Text, Track, text};
-use jobgauge_site::{Dialects, GatherError, Progress, Reports, prepare, read};
+use jobgauge_site::{Archived, Dialects, GatherError, Progress, Reports, prepare, read};
 use jobgauge_store::{Cluster, JobSeries, Origin, Run, Selection, Sight};
 
 use crate::judge::start_of;
@@ -28,6 +31,10 @@ pub struct Imported {
     /// Of the new and updated.
     pub short: u64,
     pub clusters: BTreeSet<Text>,
+    /// The clusters whose `cluster.json` was kept.
+    pub described: BTreeSet<Text>,
+    /// Left out, since only their authors or the administrators could see them.
+    pub private_tags: u64,
     pub skipped: Vec<Skipped>,
 }
 
@@ -64,20 +71,42 @@ impl Monitor {
                 }
             }
         };
-        let mut found = read(paths, &self.config, reading, &mut take_in)?;
+        let mut archived = Archived::default();
+        let mut found = read(paths, &self.config, reading, Some(&mut archived), &mut take_in)?;
         found.runs.iter_mut().for_each(take_in);
         failure.map_or(Ok(()), Err)?;
 
         let mut imported = Imported { skipped: found.skipped, ..Imported::default() };
-        found.runs.retain(|Evidence { job, .. }| {
+        self.import_descriptions(&archived.cluster_files, &mut imported)?;
+        self.save_imported(found.runs, &with_series, Some(saving), &mut imported, now)?;
+        let name = |job: &mut Job| name_cluster(job, cluster, &clusters);
+        self.import_folders(&archived.job_folders, &name, reading, &mut imported, now)?;
+        if !archived.is_empty() && imported.clusters.is_empty() && imported.described.is_empty() {
+            return Err(GatherError::NothingReadable(imported.skipped).into());
+        }
+        saving.expect(imported.new + imported.updated);
+        self.judge_all_due(&|count| saving.advance(count), now)?;
+        Ok(imported)
+    }
+
+    /// With no `saving`, the runs are a part of an input, and are judged again among the rest.
+    fn save_imported(
+        &self,
+        mut runs: Vec<Evidence>,
+        with_series: &HashSet<String>,
+        saving: Option<&dyn Progress>,
+        imported: &mut Imported,
+        now: Timestamp,
+    ) -> Result<()> {
+        runs.retain(|Evidence { job, .. }| {
             fault(job).map(|reason| imported.skip(job, reason)).is_none()
         });
-        let records: Vec<_> = found.runs.iter().map(|run| run.job.clone()).collect();
-        found.runs.iter_mut().for_each(|run| prepare(run, &self.config));
-        let reports = Reports::new(&found.runs, (0..records.len()).collect(), &self.config.policy)
+        let records: Vec<_> = runs.iter().map(|run| run.job.clone()).collect();
+        runs.iter_mut().for_each(|run| prepare(run, &self.config));
+        let reports = Reports::new(&runs, (0..records.len()).collect(), &self.config.policy)
             .in_dialects(Dialects::new(&self.config, None));
         let sampled = self.store.samples.span()?;
-        saving.expect(records.len() as u64);
+        saving.inspect(|saving| saving.expect(records.len() as u64));
         let (mut records, mut hosts) = (records.into_iter().enumerate().peekable(), Hosts::new());
         while records.peek().is_some() {
             let (mut batch, mut count) = (Vec::new(), 0);
@@ -105,22 +134,21 @@ impl Monitor {
                     let may_have_samples =
                         sampled.is_some_and(|(first, last)| start <= last && end >= first);
                     let may_be_fetched = self.fetchable_until(&run, now).is_some();
-                    run.due = (has_series || may_have_samples || may_be_fetched)
-                        .then_some(now)
-                        .or(run.due);
+                    let is_due =
+                        has_series || may_have_samples || may_be_fetched || saving.is_none();
+                    run.due = is_due.then_some(now).or(run.due);
                 }
                 batch.push(run);
             }
             imported.add(&batch, &self.store.catalogue.save(&batch, &[])?, count);
-            saving.advance(count);
+            saving.inspect(|saving| saving.advance(count));
         }
         for (cluster, hosts) in hosts {
             let hosts: Vec<_> = hosts.iter().map(Text::as_str).collect();
             self.store.catalogue.note_hosts(&cluster, &hosts)?;
             imported.clusters.insert(cluster);
         }
-        while self.judge_due(now)? {}
-        Ok(imported)
+        Ok(())
     }
 
     /// Says whether the run's archive has gained anything.
@@ -171,6 +199,10 @@ impl Monitor {
     fn stored_as(&self, job: &Job) -> Result<Option<Run>> {
         let mut runs =
             self.store.catalogue.runs_of(&Sight::Everything, cluster_of(job), &job.id)?;
+        // ClusterCockpit knows a task of an array by its plain number alone.
+        if let Some(number) = number_of(job).filter(|_| runs.is_empty() && job.array.is_some()) {
+            runs = self.runs_numbered(&Sight::Everything, cluster_of(job), number)?;
+        }
         let same_key = runs.iter().position(|run| run.record.key() == job.key());
         let position = same_key.or_else(|| find(runs.iter().map(|run| &run.record), job));
         Ok(position.map(|position| runs.swap_remove(position)))
@@ -190,7 +222,8 @@ fn joined(stored: &Run, record: Job) -> Job {
         true => combine(stored.record.clone(), record),
         false => combine(record, stored.record.clone()),
     };
-    Job { start: stored.record.start.or(job.start), ..job }
+    let Job { id, start, array, .. } = &stored.record;
+    Job { id: id.clone(), start: start.or(job.start), array: array.or(job.array), ..job }
 }
 
 fn is_anothers(stored: &Run, record: &Job) -> bool {

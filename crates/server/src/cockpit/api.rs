@@ -1,0 +1,123 @@
+//! The calls with which cc-slurm-adapter reports jobs and nodes.
+
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::routing::{get, post};
+use jiff::Timestamp;
+use jobgauge_clustercockpit::listed;
+use jobgauge_clustercockpit::messages::{NodeStates, Start, Stop};
+use jobgauge_monitor::{Monitor, Stopped};
+use serde_json::{Value, json};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::list;
+use crate::api::body::{Packed, refuse};
+use crate::{App, Failure, Visitor};
+
+/// A script of Slurm's largest size, and all the threads of 10,000 nodes.
+const MOST_BODY_BYTES: usize = 16 << 20;
+
+/// ClusterCockpit's paths end in a slash.
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::default()
+        .routes(routes!(start_job))
+        .routes(routes!(stop_job))
+        .routes(routes!(node_states))
+        .routes(routes!(list::jobs))
+        .route("/api/jobs/start_job/", post(start_job))
+        .route("/api/jobs/stop_job/", post(stop_job))
+        .route("/api/nodestate/", post(node_states))
+        .route("/api/jobs/", get(list::jobs))
+}
+
+/// Start a job, as in ClusterCockpit
+///
+/// For the roles scheduler and admin. New clusters and hosts need no set-up.
+#[utoipa::path(post, path = "/api/jobs/start_job", tag = "clustercockpit",
+    request_body(content = Object, content_type = "application/json"),
+    responses(
+        (status = 201, description = "It is on disk"),
+        (status = 400, description = "The body is malformed"),
+        (status = 422, description = "This start has been sent before")))]
+async fn start_job(
+    State(app): State<App>,
+    visitor: Visitor,
+    request: Request,
+) -> Result<(StatusCode, Json<Value>), Failure> {
+    take_in(app, visitor, request, Start::parse, |monitor, start, now| {
+        match monitor.start_job(&start, now)? {
+            true => Ok((StatusCode::CREATED, Json(json!({ "msg": "success" })))),
+            false => Err(repeated("this job has been started already")),
+        }
+    })
+    .await
+}
+
+/// Stop a job, as in ClusterCockpit
+///
+/// For the roles scheduler and admin. Without `startTime`, it is the latest run of `jobId`.
+#[utoipa::path(post, path = "/api/jobs/stop_job", tag = "clustercockpit",
+    request_body(content = Object, content_type = "application/json"),
+    responses(
+        (status = 200, description = "The job", body = Object),
+        (status = 404, description = "There is no such job"),
+        (status = 422, description = "It was not running at that time, or has ended already")))]
+async fn stop_job(
+    State(app): State<App>,
+    visitor: Visitor,
+    request: Request,
+) -> Result<Json<Value>, Failure> {
+    take_in(app, visitor, request, Stop::parse, |monitor, stop, now| {
+        match monitor.stop_job(&stop, now)? {
+            Stopped::Now(job) => Ok(Json(listed(&job, ""))),
+            Stopped::Already => {
+                Err(repeated("this job has ended already, or began after stopTime"))
+            }
+            Stopped::Unknown => Err(Failure::not_found("there is no such job")),
+        }
+    })
+    .await
+}
+
+/// Report the states of a cluster's nodes, as in ClusterCockpit
+///
+/// For the roles scheduler and admin. It changes nothing where the scheduler is followed.
+#[utoipa::path(post, path = "/api/nodestate", tag = "clustercockpit",
+    request_body(content = Object, content_type = "application/json"),
+    responses((status = 200, description = "They are on disk")))]
+async fn node_states(
+    State(app): State<App>,
+    visitor: Visitor,
+    request: Request,
+) -> Result<(), Failure> {
+    take_in(app, visitor, request, NodeStates::parse, |monitor, states, now| {
+        Ok(monitor.set_node_states(states, now)?)
+    })
+    .await
+}
+
+async fn take_in<Message: 'static, Answer: Send + 'static>(
+    app: App,
+    visitor: Visitor,
+    request: Request,
+    parse: fn(&[u8]) -> Result<Message, String>,
+    act: fn(&Monitor, Message, Timestamp) -> Result<Answer, Failure>,
+) -> Result<Answer, Failure> {
+    if !visitor.principal.may_write_jobs() {
+        let failure =
+            Failure::forbidden("jobs and nodes are written by the roles scheduler and admin");
+        return Err(refuse(request.into_body(), failure).await);
+    }
+    let body = Packed::read(request, MOST_BODY_BYTES).await?;
+    app.blocking(move |monitor| {
+        act(monitor, parse(&body.unpack()?).map_err(Failure::bad_request)?, Timestamp::now())
+    })
+    .await
+}
+
+/// The one refusal after which the adapter goes on.
+fn repeated(cause: &str) -> Failure {
+    Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause)
+}

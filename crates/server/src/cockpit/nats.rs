@@ -1,0 +1,187 @@
+//! Takes in samples, jobs and node states from a NATS server. NATS keeps nothing, so what is
+//! published while no jobgauge listens is lost.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_nats::{Client, ConnectOptions, Message};
+use futures_util::{FutureExt, StreamExt};
+use jiff::Timestamp;
+use jobgauge_clustercockpit::Nats;
+use jobgauge_clustercockpit::messages::{Event, events};
+use jobgauge_model::{Delivery, Text};
+use jobgauge_monitor::{Error, Monitor, Stopped};
+use jobgauge_recording::line_protocol::{self, Defaults};
+use rustls_platform_verifier::BuilderVerifierExt;
+use tokio::runtime::Runtime;
+
+use crate::App;
+
+/// Those that wait share one commit.
+const MOST_AT_ONCE: usize = 1000;
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const REPEAT_COMPLAINT_AFTER: Duration = Duration::from_secs(60);
+
+/// What a subject is trusted with: a node that may publish samples must not start jobs.
+#[derive(Clone)]
+enum Content {
+    /// With the cluster of the lines that name none.
+    Samples(Text),
+    Jobs,
+    NodeStates,
+}
+
+/// Fails only on a file that cannot be read. A server that is away is tried again and again.
+pub fn start(app: &App, runtime: &Runtime) -> Result<(), String> {
+    let Some(config) = app.monitor.config.clustercockpit.nats.clone() else { return Ok(()) };
+    let (options, app) = (options(&config)?, app.clone());
+    runtime.spawn(async move {
+        let client = match options.connect(&config.url).await {
+            Ok(client) => client,
+            Err(error) => return tracing::error!(cause = error.to_string(), "cannot use NATS"),
+        };
+        let samples =
+            config.metrics.into_iter().map(|it| (it.subject, Content::Samples(it.cluster)));
+        let jobs = config.jobs.map(|subject| (subject, Content::Jobs));
+        let nodes = config.node_states.map(|subject| (subject, Content::NodeStates));
+        let group = config.group.unwrap_or_else(|| "jobgauge".into());
+        for (subject, content) in samples.chain(jobs).chain(nodes) {
+            // One subject may carry several kinds, and a group gets each message only once.
+            let group = format!("{group}.{}", content.name());
+            tokio::spawn(listen(app.clone(), client.clone(), (subject, group), content));
+        }
+    });
+    Ok(())
+}
+
+fn options(config: &Nats) -> Result<ConnectOptions, String> {
+    let named = |path: &Path, cause: std::io::Error| format!("{}: {cause}", path.display());
+    let secret = |path: &PathBuf| match std::fs::read_to_string(path) {
+        Ok(text) => Ok(text.trim_start_matches('\u{feff}').trim().to_owned()),
+        Err(cause) => Err(named(path, cause)),
+    };
+    let mut options = ConnectOptions::new()
+        .name("jobgauge")
+        .retry_on_initial_connect()
+        .max_reconnects(None)
+        .reconnect_delay_callback(|tries| {
+            (Duration::from_millis(250) * tries.saturating_sub(1).min(100) as u32)
+                .min(LONGEST_PAUSE)
+        })
+        .tls_optional()
+        .tls_client_config(tls().map_err(|cause| format!("TLS for NATS: {cause}"))?);
+    match (config.user.clone(), config.password_file.as_ref().map(secret).transpose()?) {
+        (Some(user), Some(password)) => options = options.user_and_password(user, password),
+        (None, Some(token)) => options = options.token(token),
+        (Some(_), None) => return Err("clustercockpit.nats: user needs a password_file".into()),
+        (None, None) => {}
+    }
+    if let Some(path) = &config.nkey_file {
+        options = options.nkey(secret(path)?);
+    }
+    if let Some(path) = &config.credentials_file {
+        options =
+            options.credentials(&(secret(path)? + "\n")).map_err(|cause| named(path, cause))?;
+    }
+    Ok(options)
+}
+
+/// A machine with no certificates can still use NATS without TLS.
+fn tls() -> Result<rustls::ClientConfig, rustls::Error> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let builder = rustls::ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?;
+    let trusting = builder.clone().with_platform_verifier();
+    let trusting =
+        trusting.unwrap_or_else(|_| builder.with_root_certificates(rustls::RootCertStore::empty()));
+    Ok(trusting.with_no_client_auth())
+}
+
+async fn listen(app: App, client: Client, (subject, group): (String, String), content: Content) {
+    let mut messages = match client.queue_subscribe(subject.clone(), group).await {
+        Ok(messages) => messages,
+        Err(error) => {
+            return tracing::error!(subject, cause = error.to_string(), "cannot subscribe");
+        }
+    };
+    let (mut complained, mut lost) = (None::<Instant>, 0);
+    while let Some(first) = messages.next().await {
+        let waiting = std::iter::from_fn(|| messages.next().now_or_never().flatten());
+        let batch: Vec<_> = [first].into_iter().chain(waiting).take(MOST_AT_ONCE).collect();
+        let (content, inner) = (content.clone(), app.clone());
+        let faults = app.blocking(move |_| Ok(content.take_in(&inner, &batch))).await;
+        let faults = faults.unwrap_or_else(|failure| vec![failure.message]);
+        lost += faults.len();
+        if let Some(cause) = faults.last()
+            && complained.is_none_or(|at| at.elapsed() > REPEAT_COMPLAINT_AFTER)
+        {
+            tracing::warn!(subject, lost, cause, "messages from NATS were not taken in");
+            (complained, lost) = (Some(Instant::now()), 0);
+        }
+    }
+}
+
+impl Content {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Samples(_) => "samples",
+            Self::Jobs => "jobs",
+            Self::NodeStates => "nodes",
+        }
+    }
+
+    /// Returns why each message that was lost was lost.
+    fn take_in(&self, app: &App, batch: &[Message]) -> Vec<String> {
+        if let Self::Samples(cluster) = self {
+            return take_samples(app, cluster, batch);
+        }
+        let all = batch.iter().flat_map(|message| events(&message.payload));
+        all.filter_map(|event| event.and_then(|it| self.take_event(&app.monitor, it)).err())
+            .collect()
+    }
+
+    fn take_event(&self, monitor: &Monitor, event: Event) -> Result<(), String> {
+        let now = Timestamp::now();
+        let done = match (self, event) {
+            (Self::Jobs, Event::Start(start)) => monitor.start_job(&start, now).map(drop),
+            (Self::Jobs, Event::Stop(stop)) => match monitor.stop_job(&stop, now) {
+                Ok(Stopped::Unknown) => {
+                    return Err(format!("job {} was never started", stop.number));
+                }
+                other => other.map(drop),
+            },
+            (Self::NodeStates, Event::NodeStates(states)) => monitor.set_node_states(states, now),
+            _ => Ok(()),
+        };
+        done.map_err(|error| error.to_string())
+    }
+}
+
+fn take_samples(app: &App, cluster: &str, batch: &[Message]) -> Vec<String> {
+    let (now, mut faults) = (Timestamp::now(), Vec::new());
+    let defaults = Defaults { cluster, precision: None, now: now.as_millisecond() };
+    let parse = |message: &Message| {
+        line_protocol::parse(&message.payload, defaults)
+            .map_err(|it| faults.push(it.to_string()))
+            .ok()
+    };
+    let parsed: Vec<_> = batch.iter().filter_map(parse).collect();
+    let ingest = |deliveries: Vec<Delivery>| {
+        let samples =
+            deliveries.iter().flat_map(|it| &it.frames).map(|it| it.values.len() as u64).sum();
+        app.monitor
+            .ingest(deliveries, now)
+            .map(|()| _ = app.metrics.samples_ingested.inc_by(samples))
+    };
+    match ingest(parsed.concat()) {
+        Ok(()) => {}
+        // One node's fault must not cost the others their samples.
+        Err(Error::Refused(_)) => {
+            faults
+                .extend(parsed.into_iter().filter_map(|one| Some(ingest(one).err()?.to_string())));
+        }
+        Err(error) => faults.extend(vec![error.to_string(); parsed.len()]),
+    }
+    faults
+}
