@@ -52,3 +52,6 @@ core_seconds_by_user() {
     lab exec qacct -o -slots |
         awk '$2 ~ /^[0-9]+$/ { sum[$1] += $2 * $3 } END { for (user in sum) print user, sum[user] }' | sort
 }
+
+# submit_to_gpus USER COMMAND: a job with all of node02 and its GPUs.
+submit_to_gpus() { lab exec -u "$1" qsub -terse -q all.q@node02 -pe omp 2 -l gpu=1,h_rt=900 <<<"$2"; }

@@ -59,3 +59,6 @@ core_seconds_by_user() {
     lab exec -u root TZ=UTC faketime -f +2h sreport -nP -t seconds cluster UserUtilizationByAccount \
         "start=$from" "end=$to" format=login,used | tr '|' ' ' | sort
 }
+
+# submit_to_gpus USER COMMAND: a job with all of node02 and its GPUs.
+submit_to_gpus() { lab exec -u "$1" sbatch --parsable -p gpu -c 2 --gres=gpu:a100:2 -t 15 --wrap "$2"; }

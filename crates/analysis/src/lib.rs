@@ -42,7 +42,7 @@ pub use overview::weight;
 pub use policy::{Limits, Override, Policy, Settings, Thresholds};
 pub use program::{Program, Programs, Subject};
 pub use remedy::{Consent, Remedy};
-pub use rules::{RULES, Rule};
+pub use rules::{RULES, Rule, is_still_going_wrong};
 pub use site_rules::{About, OwnRule, SiteRules, Words, figures};
 
 /// Works out the state of a run whose record shows only a kill, and what its series say of GPUs

@@ -4,6 +4,7 @@
 
 mod clusters;
 mod collected;
+pub mod desk;
 mod engines;
 mod export;
 mod fetch;

@@ -13,6 +13,7 @@ use toml::Spanned;
 use crate::Channel;
 use crate::address::Mailbox;
 use crate::policy::{Policy, is_listed};
+use crate::watch::{Cancel, Running};
 
 const WEEK: Seconds = Seconds(7.0 * 86_400.0);
 const MOST_POLICIES: usize = 1000;
@@ -39,6 +40,9 @@ pub struct NotifyConfig {
     pub(crate) sendmail: Option<Spanned<PathBuf>>,
     pub(crate) webhook: Option<Spanned<Webhook>>,
     pub(crate) policy: Vec<Spanned<Policy>>,
+    pub(crate) gather: Option<Seconds>,
+    pub running: Option<Running>,
+    pub cancel: Option<Spanned<Cancel>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -144,7 +148,7 @@ impl NotifyConfig {
             Fault::unless(position < MOST_POLICIES, policy, excess)?;
             policy.get_ref().check(is_rule)?;
         }
-        Ok(())
+        self.check_watch(is_rule)
     }
 
     pub fn channels(&self) -> Vec<Channel> {
@@ -201,7 +205,12 @@ impl NotifyConfig {
         policy.cool_down.or(self.cool_down).unwrap_or(WEEK)
     }
 
-    pub(crate) fn timeout(&self) -> Duration {
+    /// A weekly cron job may start a second, or a change of the clocks, early.
+    pub(crate) fn has_cooled_down(&self, policy: &Policy, quiet_for: Seconds) -> bool {
+        quiet_for >= self.cool_down(policy) * 0.99
+    }
+
+    pub fn timeout(&self) -> Duration {
         Duration::from_secs_f64(self.timeout.map_or(20.0, |time| time.0.clamp(0.1, 3600.0)))
     }
 }

@@ -18,6 +18,7 @@ mod sample;
 mod setup;
 mod templates;
 mod transport;
+mod watch;
 
 pub use call::Call;
 pub use config::{Fault, NotifyConfig};
@@ -29,3 +30,4 @@ pub use outbox::{Outbox, Parcel};
 pub use setup::SetupError;
 pub use templates::BUILT_IN as TEMPLATES;
 pub use transport::{Channel, Retry, SendError};
+pub use watch::{CancelMode, IDLE_GPU, Running};

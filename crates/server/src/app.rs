@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jobgauge_monitor::Monitor;
+use jobgauge_monitor::desk::Desk;
 
 use crate::Failure;
 use crate::auth::{Passwords, Sources};
@@ -15,15 +16,17 @@ pub struct App {
     /// Empty, or like `/sub/path`. Routes leave it out, and links must begin with it.
     pub base: String,
     pub metrics: Arc<Metrics>,
+    pub desk: Arc<Desk>,
     pub(crate) place: Arc<Place>,
     pub(crate) passwords: Arc<Passwords>,
     pub(crate) sources: Sources,
 }
 
 impl App {
-    pub(crate) fn new(monitor: Arc<Monitor>, place: Place) -> Self {
+    pub(crate) fn new(monitor: Arc<Monitor>, place: Place, desk: Arc<Desk>) -> Self {
         Self {
             monitor,
+            desk,
             base: place.base.clone(),
             metrics: Arc::default(),
             place: place.into(),

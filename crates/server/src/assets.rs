@@ -24,6 +24,7 @@ const FILES: &[(&str, &str)] = &[
     asset!("cluster.css"),
     asset!("copy.js"),
     asset!("crosshair.js"),
+    asset!("desk.css"),
     asset!("home.css"),
     asset!("icon.svg"),
     asset!("in-place.js"),

@@ -9,6 +9,7 @@ use std::{io, thread};
 use jiff::Timestamp;
 use jobgauge_identity::Directory;
 use jobgauge_monitor::Monitor;
+use jobgauge_monitor::desk::Desk;
 
 use crate::duty::Duty;
 
@@ -29,7 +30,7 @@ pub struct Background {
 
 impl Background {
     /// Returns when nothing is overdue, or after [`HEAD_START`].
-    pub fn start(monitor: &Arc<Monitor>, stop: &Stop) -> io::Result<Self> {
+    pub fn start(monitor: &Arc<Monitor>, desk: &Arc<Desk>, stop: &Stop) -> io::Result<Self> {
         let (alive, ended) = mpsc::channel();
         let background = Self { stop: stop.clone(), alive, ended };
         let (busy, caught_up) = mpsc::channel();
@@ -43,6 +44,15 @@ impl Background {
                 work(|now| monitor.fetch_series(now), "read Prometheus", stop, &duty, None);
             })?;
         }
+        let (duty, decider) = (Duty::claim(monitor, "notifying")?, Arc::clone(desk));
+        background.spawn("desk", monitor, move |_, stop| {
+            work(|_| decider.decide().map(|()| false), "decide whom to notify", stop, &duty, None);
+        })?;
+        let (duty, sender) = (Duty::claim(monitor, "sending")?, Arc::clone(desk));
+        background.spawn("outbox", monitor, move |_, stop| {
+            let round = |now| sender.send_due(now).map(|tried| !tried.is_empty());
+            work(round, "work through the outbox", stop, &duty, None);
+        })?;
         background.spawn("storage", monitor, |monitor, stop| {
             while !stop.is_set() {
                 monitor.check_storage();

@@ -46,6 +46,7 @@ impl Metrics {
         if let Some(error) = &unreadable {
             tracing::error!(cause = error.to_string(), "cannot read the clusters' metrics");
         }
+        outbox(&mut registry, monitor, now);
         storage(&mut registry, monitor, unreadable.is_some());
         fetches(&mut registry, monitor, now);
         let mut text = String::new();
@@ -93,6 +94,19 @@ fn fetches(all: &mut Registry, monitor: &Monitor, now: Timestamp) {
         all.register("fetches_due", "Runs whose series are to be read from Prometheus now", due);
         all.register("fetches_failing", "Runs for which that failed, and is tried again", failing);
     }
+}
+
+fn outbox(all: &mut Registry, monitor: &Monitor, now: Timestamp) {
+    let Ok(backlog) = monitor.store.catalogue.backlog() else { return };
+    let age = backlog.oldest.map_or(0, |oldest| now.duration_since(oldest).as_secs().max(0));
+    let [waiting, refused] = [backlog.waiting, backlog.refused].map(u64::cast_signed);
+    all.register("outbox_waiting", "Messages that wait to be sent", ConstGauge::new(waiting));
+    all.register("outbox_refused", "Messages that were refused", ConstGauge::new(refused));
+    all.register(
+        "outbox_oldest_age_seconds",
+        "How long the oldest has waited",
+        ConstGauge::new(age),
+    );
 }
 
 fn clusters(all: &mut Registry, monitor: &Monitor, now: Timestamp) -> jobgauge_store::Result<()> {

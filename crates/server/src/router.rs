@@ -135,7 +135,9 @@ mod tests {
             panic!("a secret")
         }
         let routes = Router::new().route("/api/new", get(careless));
-        let router = guarded(&App::new(monitor.into(), place), routes);
+        let monitor = std::sync::Arc::new(monitor);
+        let desk = jobgauge_monitor::desk::Desk::open(monitor.clone(), None, Vec::new()).unwrap();
+        let router = guarded(&App::new(monitor, place, desk.into()), routes);
 
         for (token, status) in [("", 401), (&token, 500)] {
             let request = Request::get("/api/new").header("x-auth-token", token);

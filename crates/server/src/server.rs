@@ -12,6 +12,7 @@ use axum_server::Handle;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_monitor::Monitor;
+use jobgauge_monitor::desk::{Desk, Reach};
 use jobgauge_site::ServerConfig;
 use jobgauge_site::follow::Follower;
 use jobgauge_store::{LinkUse, Part, Principal, lock_folder};
@@ -87,16 +88,23 @@ impl Server {
         let (stop, handle) = (Stop::default(), Handle::new());
         runtime.block_on(async { stop_on_signals(&stop) })?;
         let _sole_use = (locked, be_alone_if_need_be(&monitor, &stop)?);
+        let (url, reaches) =
+            (url(&place, address, config), followers.iter().map(Reach::of).collect());
+        let desk = Desk::open(Arc::clone(&monitor), Some(&url), reaches);
+        let desk = Arc::new(desk.map_err(|error| StartError::Config(error.to_string()))?);
+        if let Err(error) = desk.begin(Timestamp::now()) {
+            tracing::error!(cause = error.to_string(), "cannot prepare the outbox");
+        }
         // A full disk must not keep the server from starting and saying so.
         if let Err(error) = crate::people::apply_config(&monitor) {
             tracing::error!(cause = error.to_string(), "cannot apply [login] to the accounts");
         }
         crate::following::start(followers, &monitor, &stop)?;
-        let background = Background::start(&monitor, &stop)?;
+        let background = Background::start(&monitor, &desk, &stop)?;
         if let Some(directory) = &sources.directory {
             background.follow_directory(&monitor, Arc::clone(&directory.inner))?;
         }
-        let app = App { sources, ..App::new(monitor, place) };
+        let app = App { sources, ..App::new(monitor, place, desk) };
         crate::cockpit::nats::start(&app, &runtime).map_err(StartError::Config)?;
         let serving = runtime.spawn(serve(listener, tls, router(&app), handle.clone()));
         Ok(Self { app, address, stop, handle, serving, background, runtime, _sole_use })
@@ -114,20 +122,12 @@ impl Server {
 
     /// Where this machine reaches it, with no slash at the end.
     pub fn local_url(&self) -> String {
-        let mut address = self.address;
-        match address {
-            _ if !address.ip().is_unspecified() => {}
-            SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-            SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-        }
-        let has_tls = self.app.monitor.config.server.tls_cert.is_some();
-        format!("{}://{address}{}", if has_tls { "https" } else { "http" }, self.app.base)
+        local_url(&self.app.place, self.address, &self.app.monitor.config.server)
     }
 
     /// Where users reach it.
     pub fn url(&self) -> String {
-        let public = self.app.place.origin.as_ref().map(|origin| origin.clone() + &self.app.base);
-        public.unwrap_or_else(|| self.local_url())
+        url(&self.app.place, self.address, &self.app.monitor.config.server)
     }
 
     /// A URL that logs in as somebody, who needs no account.
@@ -157,6 +157,21 @@ impl Server {
         self.runtime.shutdown_timeout(Duration::from_secs(1));
         served?
     }
+}
+
+fn url(place: &Place, address: SocketAddr, config: &ServerConfig) -> String {
+    let public = place.origin.as_ref().map(|origin| origin.clone() + &place.base);
+    public.unwrap_or_else(|| local_url(place, address, config))
+}
+
+fn local_url(place: &Place, mut address: SocketAddr, config: &ServerConfig) -> String {
+    match address {
+        _ if !address.ip().is_unspecified() => {}
+        SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+    }
+    let has_tls = config.tls_cert.is_some();
+    format!("{}://{address}{}", if has_tls { "https" } else { "http" }, place.base)
 }
 
 /// With a catalogue that others can reach but samples or archives that they cannot, a second server

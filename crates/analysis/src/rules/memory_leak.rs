@@ -28,6 +28,7 @@ It also stays quiet if the job read about as much as it grew, which is loading."
     check,
 };
 
+pub(super) const WILL_BE_KILLED: &str = "it will be killed unless it ends first";
 const WINDOWS: usize = 6;
 /// The share of a run in which any program may fill its memory.
 const START_UP: f64 = 0.15;
@@ -81,9 +82,7 @@ fn check(case: &Case) -> Checked {
         waste: Waste { gib_hours: Some(leaks.iter().map(held).sum()), ..Waste::default() },
         other_cost: match case.job.state {
             _ if is_killed => "more memory would only put off the kill",
-            State::Running if left.is_some() && !ends_first => {
-                "it will be killed unless it ends first"
-            }
+            State::Running if left.is_some() && !ends_first => WILL_BE_KILLED,
             _ => "a longer run would run out of memory",
         },
         fix: advise(words!(case, "Find what grows. {}", case.tip(Subject::Memory))),

@@ -117,6 +117,16 @@ impl Rule {
     }
 }
 
+/// Whether a running job's owner should act now: not for a stall that is over, or for a leak that
+/// the time limit will end first.
+pub fn is_still_going_wrong(finding: &Finding) -> bool {
+    match finding.rule {
+        id if id == stalled::RULE.id => finding.summary.contains(stalled::GOES_ON),
+        id if id == memory_leak::RULE.id => finding.other_cost == memory_leak::WILL_BE_KILLED,
+        _ => finding.severity != Severity::Note,
+    }
+}
+
 /// A fix that is for a person to carry out.
 fn advise(advice: impl Into<Cow<'static, str>>) -> Fix {
     Fix { advice: advice.into(), ..Fix::default() }

@@ -35,6 +35,9 @@ const FILES: [Metric; 7] = {
     [IoRead, IoWrite, IoBandwidth, DiskRead, DiskWrite, SharedRead, SharedWrite]
 };
 
+/// In the summary of a stall that has not ended.
+pub(super) const GOES_ON: &str = "done nothing for the last";
+
 /// One step may hold what a sign of life allows in this time.
 const BURST: Seconds = Seconds(2.0);
 
@@ -74,7 +77,7 @@ fn check(case: &Case) -> Checked {
         if signs.iter().any(|sign| FILES.contains(&sign.line.metric)) { "" } else { "likely " };
     let summary = match is_to_the_end {
         true if job.state == State::Running => {
-            words!(case, "it has {hedge}done nothing for the last {length}")
+            words!(case, "it has {hedge}{GOES_ON} {length}")
         }
         true => words!(case, "it {hedge}did nothing for its last {length}"),
         false => words!(case, "it {hedge}did nothing for {length}, and then went on"),

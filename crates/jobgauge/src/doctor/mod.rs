@@ -119,7 +119,7 @@ fn examine(args: &Args, checks: &mut Checks) {
         }
         let is_sound = is_ours && folder::check(&folder, checks);
         let store = is_sound.then(|| engines::open(&folder, &config, checks)).flatten();
-        clusters.or_else(|| folder::clusters(store?, config, checks))
+        clusters.or(store.and_then(|store| folder::clusters(store, config, checks)))
     };
     for cluster in clusters.unwrap_or_default() {
         agents::check(&cluster, jiff::Timestamp::now(), checks);

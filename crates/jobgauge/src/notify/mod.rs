@@ -2,6 +2,8 @@
 
 mod accounting;
 mod hook;
+#[cfg(feature = "server")]
+mod stored;
 mod verdict;
 
 use std::fs::File;
@@ -53,6 +55,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
 
+    #[cfg(feature = "server")]
+    #[command(flatten)]
+    data: crate::site_options::Data,
+
     #[command(flatten)]
     site: Site,
 }
@@ -100,6 +106,10 @@ pub fn main(args: &Args) -> Result<ExitCode, String> {
     }
     if !config.notify.has_policies() {
         complain("the configuration has no [[notify.policy]], so nobody gets a digest");
+    }
+    #[cfg(feature = "server")]
+    if args.data.is_given() && args.from.is_empty() && args.state.is_none() {
+        return stored::notify(args, config);
     }
     accounting::notify(args, &config, &notifier)
 }

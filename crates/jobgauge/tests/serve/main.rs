@@ -13,6 +13,7 @@ mod agent;
 mod clustercockpit;
 mod compare;
 mod demo;
+mod desk;
 mod exposure;
 mod following;
 mod frame;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jobgauge_model::{Finding, Report, Seconds};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::address::AddressBook;
 use crate::item::{Told, plain};
@@ -57,9 +58,7 @@ impl Notifier {
         let reports: Vec<_> = reports.iter().filter(|report| config.concerns(report)).collect();
         let reached: Vec<_> = config.policies().filter(|p| p.is_reached(&reports)).collect();
         let quiet_for = last_digest.map(|last| Seconds::between(last, now).unwrap_or_default());
-        // A weekly cron job may start a second, or a change of the clocks, early.
-        let is_due =
-            |policy: &&Policy| quiet_for.is_none_or(|t| t >= config.cool_down(policy) * 0.99);
+        let is_due = |policy: &&Policy| quiet_for.is_none_or(|t| config.has_cooled_down(policy, t));
         if !reached.iter().any(is_due) {
             return None;
         }
@@ -88,6 +87,11 @@ impl Notifier {
             .iter()
             .map(|report| Told { report, findings: report.verdict.problems().collect() });
         self.letter(kind, user).with_runs(told.collect())
+    }
+
+    pub fn project_url(&self, project: &str) -> Option<String> {
+        let project = utf8_percent_encode(project, NON_ALPHANUMERIC);
+        self.0.url.as_ref().map(|url| format!("{url}/projects/{project}"))
     }
 
     /// One that says nothing yet.

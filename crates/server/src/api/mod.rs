@@ -2,6 +2,8 @@
 
 pub mod body;
 mod compare;
+pub mod desk;
+mod desk_json;
 mod evidence;
 mod health;
 pub mod jobs;
@@ -24,6 +26,10 @@ pub use openapi::described;
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::default()
         .routes(routes!(compare::jobs))
+        .routes(routes!(desk::audit))
+        .routes(routes!(desk::effects))
+        .routes(routes!(desk::message))
+        .routes(routes!(desk::outbox))
         .routes(routes!(evidence::evidence))
         .routes(routes!(health::healthz))
         .routes(routes!(health::metrics))

@@ -6,6 +6,7 @@ mod board;
 pub mod clock;
 mod cluster;
 mod compare;
+mod desk;
 mod dismissals;
 mod failure;
 mod home;
@@ -41,6 +42,7 @@ pub fn routes() -> Router<App> {
         .merge(ranking::routes())
         .merge(owner::routes())
         .merge(cluster::routes())
+        .merge(desk::routes())
         .merge(node::routes())
         .merge(crate::cockpit::links::routes())
 }

@@ -35,6 +35,7 @@ pub enum Section {
     Usage,
     Projects,
     Ranking,
+    Desk,
     Clusters,
     Other,
 }
@@ -139,6 +140,7 @@ impl Shell {
             ("Usage", Some(format!("/users/{}", encoded(&viewer.name))), Section::Usage),
             ("Project", project, Section::Projects),
             ("Ranking", viewer.is_staff.then(|| "/ranking".into()), Section::Ranking),
+            ("Desk", viewer.is_staff.then(|| "/desk".into()), Section::Desk),
             (clusters, Some("/clusters".into()), Section::Clusters),
         ];
         let entry = |(label, path, section): (_, Option<_>, _)| {

@@ -10,7 +10,7 @@ use jobgauge_model::{
 };
 use jobgauge_monitor::Monitor;
 use jobgauge_site::Config;
-use jobgauge_store::Sight;
+use jobgauge_store::{Letter, Posting, Sight};
 
 use crate::Site;
 
@@ -58,6 +58,15 @@ pub fn add_trouble(site: &Site) {
     let (at, nodes, problem) = (Timestamp::now(), Some(vec![node]), Some(cause));
     let update = Update { cluster: "alpha".into(), at, nodes, problem, ..Update::default() };
     monitor(site).record(update).unwrap();
+}
+
+/// That the owner was mailed is between them and staff.
+pub fn add_letter(site: &Site) {
+    let (user, subject) = (OWNER.into(), PRIVATE.into());
+    let letter =
+        Letter { channels: vec!["mail"], kind: "digest", user, subject, ..Letter::default() };
+    let posting = Posting { letter: Some(&letter), ..Posting::default() };
+    monitor(site).store.catalogue.post(&posting, *THEN).unwrap();
 }
 
 fn job(user: &str, id: &str) -> Job {

@@ -82,6 +82,7 @@ fn with_jobs() -> Site {
     jobs::add_colleagues(&site);
     jobs::add_owners(&site);
     jobs::add_trouble(&site);
+    jobs::add_letter(&site);
     site.start(&[]);
     site
 }

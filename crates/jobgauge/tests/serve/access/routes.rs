@@ -50,6 +50,17 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("GET", "/login-nodes", PEOPLE),
     ("GET", "/api/v1/login-nodes", PEOPLE),
     ("GET", "/nodes/{cluster}/{host}", STAFF),
+    ("GET", "/desk", STAFF),
+    ("GET", "/desk/outbox/{message}", STAFF),
+    ("POST", "/desk/outbox/{message}/retry", STAFF),
+    ("GET", "/desk/effects", STAFF),
+    ("GET", "/desk/audit", STAFF),
+    ("GET", "/desk/mail", STAFF),
+    ("POST", "/desk/mail", STAFF),
+    ("GET", "/api/v1/outbox", STAFF),
+    ("GET", "/api/v1/outbox/{message}", STAFF),
+    ("GET", "/api/v1/effects", STAFF),
+    ("GET", "/api/v1/audit", STAFF),
     ("GET", "/account", PEOPLE),
     ("POST", "/account/password", IN_PERSON),
     ("POST", "/account/tokens", IN_PERSON),
@@ -109,6 +120,7 @@ pub fn filled(route: &str, id: &str) -> String {
         [("cluster", "alpha"), ("host", "n1"), ("tag", "new"), ("token", "1"), ("row", "1")];
     let blanks = fixed.into_iter().chain([("version", "0"), ("name", "site.css"), ("id", id)]);
     let blanks = blanks.chain([("user", OWNER), ("project", PROJECT), ("number", "999")]);
+    let blanks = blanks.chain([("message", "1")]);
     blanks.fold(route.into(), |path, (blank, value)| path.replace(&format!("{{{blank}}}"), value))
 }
 

@@ -20,7 +20,7 @@ fn project() -> PathBuf {
 }
 
 /// Runs in the site's folder, and fails while [`set_down`] says so.
-fn stand_in(site: &Site, name: &str, script: &str) {
+pub fn stand_in(site: &Site, name: &str, script: &str) {
     fs::create_dir_all(site.path("bin")).unwrap();
     let script = format!(
         "#!/bin/sh\nPATH=/usr/bin:/bin\ncd '{}'\n\

@@ -16,6 +16,7 @@ use jobgauge_store::{DayUsage, Grouping, NoteOn, Principal, Sight, Slice};
 
 use super::board::causes::{Causes, table_over_time};
 use super::board::{self, Controls, Here, Panel, Tile, download, figure, no_such_table};
+use super::desk::Effects;
 use super::links::Links;
 use super::notes::{NoteForm, Notes};
 use super::{Section, Shell};
@@ -81,6 +82,7 @@ struct OwnerPage<'a> {
     panels: Vec<Panel>,
     parts: Vec<PartView>,
     accounting: AccountingSection,
+    effects: Option<Effects>,
     notes: Option<Notes>,
 }
 
@@ -168,6 +170,8 @@ fn page(
     }
     let (topic, action) = (owner.topic(subject.name.clone()), format!("{}/notes", here.path));
     let parts = parts.iter().take(MOST_PARTS);
+    let effects = (*owner == Owner::User)
+        .then(|| Effects::new(monitor, principal, links, Some(&subject.name), 1));
     let page = OwnerPage {
         narrowed: (!owner.is_wholly_seen(&subject.name, sight)).then_some(match owner {
             Owner::User => "Only the jobs in the projects that you lead are counted here.",
@@ -182,6 +186,7 @@ fn page(
         tiles: history.tiles(&causes),
         parts: parts.map(|part| PartView::new(owner.other(), part, links, here)).collect(),
         accounting: AccountingSection::read(monitor, principal, subject, links)?,
+        effects: effects.transpose()?.filter(|effects| !effects.rows.is_empty()),
         notes: Notes::read(monitor, principal, shell, &topic, action)?,
         savings,
         panels,

@@ -25,7 +25,7 @@ pub struct Outgoing {
     pub state: OutgoingState,
     pub attempts: u32,
     pub next_try: Timestamp,
-    /// Where the latest attempt went.
+    /// Where it went.
     pub address: Option<String>,
     pub finished: Option<Timestamp>,
     /// Why the latest attempt failed.
@@ -44,8 +44,15 @@ pub enum OutgoingState {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Attempt {
     Sent,
-    Failed { problem: String, next_try: Timestamp },
-    Refused { problem: String },
+    /// If its channel is down, the channel's other messages wait as long.
+    Failed {
+        problem: String,
+        next_try: Timestamp,
+        is_channel_down: bool,
+    },
+    Refused {
+        problem: String,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -108,15 +115,21 @@ impl Catalogue {
         const UPDATE: &str = "UPDATE outbox
             SET state = ?2, address = ?3, problem = ?4, next_try = ?5, finished = ?6, held_until = 0
             WHERE id = ?1 AND state = 'waiting'";
+        const POSTPONE: &str = "UPDATE outbox SET next_try = ?2
+            WHERE state = 'waiting' AND next_try < ?2
+              AND channel = (SELECT o.channel FROM outbox o WHERE o.id = ?1)";
         let (state, problem, next_try) = match attempt {
             Attempt::Sent => (OutgoingState::Sent, None, now),
-            Attempt::Failed { problem, next_try } => {
+            Attempt::Failed { problem, next_try, .. } => {
                 (OutgoingState::Waiting, Some(problem), *next_try)
             }
             Attempt::Refused { problem } => (OutgoingState::Refused, Some(problem), now),
         };
         let finished = (state != OutgoingState::Waiting).then_some(now);
         self.database.write(|sql| {
+            if let Attempt::Failed { is_channel_down: true, .. } = attempt {
+                sql.execute(POSTPONE, &[&id, &next_try])?;
+            }
             sql.execute(UPDATE, &[&id, &state.id(), &address, &problem, &next_try, &finished])
                 .map(drop)
         })

@@ -99,11 +99,20 @@ impl Catalogue {
         self.database.read(|sql| is_told(sql, topic))
     }
 
-    /// When the letter that told of it was accepted on this channel.
-    pub fn delivered(&self, topic: &Topic, channel: &str) -> Result<Option<Timestamp>> {
-        const QUERY: &str = "SELECT o.finished FROM told t JOIN outbox o ON o.letter = t.letter
+    /// When the letter that told of it was written, and when it was accepted on this channel.
+    pub fn delivered(
+        &self,
+        topic: &Topic,
+        channel: &str,
+    ) -> Result<Option<(Timestamp, Timestamp)>> {
+        const QUERY: &str = "SELECT o.created, o.finished
+            FROM told t JOIN outbox o ON o.letter = t.letter
             WHERE t.run = ?1 AND t.topic = ?2 AND o.channel = ?3 AND o.state = 'sent'";
-        self.database.read(|sql| sql.value(QUERY, &[&topic.run, &topic.name, &channel]))
+        self.database.read(|sql| {
+            sql.row(QUERY, &[&topic.run, &topic.name, &channel], |row| {
+                Ok((row.get(0)?, row.get(1)?))
+            })
+        })
     }
 
     /// When the user's latest letter of this kind was written.

@@ -36,7 +36,9 @@ fn one_sender_has_a_message_at_a_time_and_a_dead_one_loses_it() {
     catalogue.hurry_outbox(at(1)).unwrap();
     assert_eq!([claim(&catalogue, 99), claim(&catalogue, 100)], [None, Some(id)]);
 
-    let failed = Attempt::Failed { problem: "down".into(), next_try: at(110) };
+    let failed =
+        Attempt::Failed { problem: "down".into(), next_try: at(110), is_channel_down: true };
+    post(&catalogue, &letter("b"), &["y"]);
     catalogue.settle(id, None, &failed, at(101)).unwrap();
     assert_eq!(catalogue.backlog().unwrap().problem.unwrap(), "down");
     assert_eq!(catalogue.delivered(&Topic::general("x"), "mail").unwrap(), None);
@@ -44,8 +46,8 @@ fn one_sender_has_a_message_at_a_time_and_a_dead_one_loses_it() {
 
     catalogue.settle(id, Some("ann@example.org"), &Attempt::Sent, at(111)).unwrap();
     catalogue.try_again(id, &Audit::default(), at(112)).unwrap();
-    assert_eq!(claim(&catalogue, 999), None);
-    assert_eq!(catalogue.delivered(&Topic::general("x"), "mail").unwrap(), Some(at(111)));
+    assert_eq!([claim(&catalogue, 999), claim(&catalogue, 999)], [Some(id + 1), None]);
+    assert_eq!(catalogue.delivered(&Topic::general("x"), "mail").unwrap(), Some((at(0), at(111))));
     let sent = catalogue.outbox(Some("ann"), Some(OutgoingState::Sent), None, 10).unwrap();
     assert_eq!(sent[0].attempts, 3);
 }

@@ -134,6 +134,13 @@ impl Catalogue {
         Ok(all)
     }
 
+    /// Whether a dismissal would hold for this finding, also if the run's verdict lacks it.
+    pub fn is_set_aside(&self, run: &Run, rule: &str) -> Result<bool> {
+        let query = "SELECT 1 FROM dismissals WHERE (run = ?1 OR kin = ?2) AND cause = ?3";
+        let id = run.saved.map(|saved| saved.id.0);
+        self.database.read(|sql| sql.exists(query, &[&id, &run.kin, &rule]))
+    }
+
     /// The latest first, whatever the slice's days.
     pub fn dismissals(&self, sight: &Sight, slice: &Slice, most: usize) -> Result<Vec<Dismissal>> {
         let mut arguments = Arguments::default();

@@ -1,0 +1,148 @@
+//! The `[notify.running]` and `[notify.cancel]` tables: what a server does about running jobs.
+
+use jobgauge_model::{DEFAULT_CLUSTER, Job, Seconds, Text};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::Fault;
+use crate::policy::is_listed;
+
+pub const IDLE_GPU: &str = "idle-gpu";
+const USUAL_RULES: [&str; 3] = [IDLE_GPU, "stalled", "memory-leak"];
+
+/// An empty list of clusters or partitions means all.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Running {
+    rules: Option<Vec<Spanned<String>>>,
+    idle_for: Option<Period>,
+    cool_down: Option<Seconds>,
+    clusters: Vec<String>,
+    partitions: Vec<String>,
+    exempt_users: Vec<String>,
+    exempt_projects: Vec<String>,
+    exempt_partitions: Vec<String>,
+    exempt_job_names: Vec<String>,
+}
+
+/// It narrows what [`Running`] covers.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cancel {
+    pub mode: CancelMode,
+    grace: Option<Period>,
+    interactive: bool,
+    /// A job's owner can set tags too.
+    exempt_tags: Vec<String>,
+    clusters: Vec<String>,
+    partitions: Vec<String>,
+    exempt_users: Vec<String>,
+    exempt_projects: Vec<String>,
+    exempt_partitions: Vec<String>,
+    exempt_job_names: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CancelMode {
+    #[default]
+    Off,
+    /// Only the audit log says what would have been cancelled.
+    DryRun,
+    On,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Seconds")]
+struct Period(Seconds);
+
+impl TryFrom<Seconds> for Period {
+    type Error = &'static str;
+    fn try_from(time: Seconds) -> Result<Self, Self::Error> {
+        let is_fit = (1.0..=30.0 * Seconds::DAY.0).contains(&time.0);
+        is_fit.then_some(Self(time)).ok_or("this time is from a second to 30 days")
+    }
+}
+
+/// Both tables have the same lists.
+macro_rules! lists_cover {
+    ($table:expr, $job:expr) => {{
+        let is_in = |list: &[String], name| list.is_empty() || is_listed(list, name);
+        is_in(&$table.clusters, $job.cluster.as_deref().or(Some(DEFAULT_CLUSTER)))
+            && is_in(&$table.partitions, $job.partition.as_deref())
+            && !is_listed(&$table.exempt_users, $job.user.as_deref())
+            && !is_listed(&$table.exempt_projects, $job.project.as_deref())
+            && !is_listed(&$table.exempt_partitions, $job.partition.as_deref())
+            && !is_listed(&$table.exempt_job_names, $job.name.as_deref())
+    }};
+}
+
+impl Running {
+    pub fn covers(&self, job: &Job) -> bool {
+        lists_cover!(self, job)
+    }
+
+    pub fn warns_of(&self, rule: &str) -> bool {
+        match &self.rules {
+            Some(rules) => rules.iter().any(|named| named.get_ref() == rule),
+            None => USUAL_RULES.contains(&rule),
+        }
+    }
+
+    pub fn idle_for(&self) -> Seconds {
+        self.idle_for.map_or(Seconds::MINUTE * 30.0, |period| period.0)
+    }
+
+    /// Between two warnings to one user, so that an array makes few.
+    pub fn cool_down(&self) -> Seconds {
+        self.cool_down.unwrap_or(Seconds::MINUTE * 10.0)
+    }
+
+    pub(crate) fn check(&self, is_rule: &dyn Fn(&str) -> bool) -> Result<(), Fault> {
+        self.rules.iter().flatten().try_for_each(|rule| {
+            let id = rule.get_ref();
+            Fault::unless(is_rule(id), rule, format_args!("there is no rule {id:?}"))
+        })
+    }
+}
+
+impl Cancel {
+    pub fn covers(&self, job: &Job, tags: &[Text]) -> bool {
+        self.mode != CancelMode::Off
+            && !tags.iter().any(|tag| is_listed(&self.exempt_tags, Some(tag)))
+            && (self.interactive || !job.request.interactive)
+            && lists_cover!(self, job)
+    }
+
+    pub fn grace(&self) -> Seconds {
+        self.grace.map_or(Seconds::HOUR, |period| period.0)
+    }
+}
+
+impl crate::NotifyConfig {
+    pub(crate) fn check_watch(&self, is_rule: &dyn Fn(&str) -> bool) -> Result<(), Fault> {
+        self.running.iter().try_for_each(|running| running.check(is_rule))?;
+        let Some(table) = self.cancel.as_ref().filter(|it| it.get_ref().mode != CancelMode::Off)
+        else {
+            return Ok(());
+        };
+        let warns = self.running.as_ref().is_some_and(|running| running.warns_of(IDLE_GPU));
+        let cause =
+            "no job is cancelled unwarned: add a [notify.running] table that warns of idle-gpu";
+        Fault::unless(warns, table, cause)?;
+        let cause = "no job is cancelled before its owner has been mailed: set up [notify.smtp] or sendmail";
+        Fault::unless(self.channels().contains(&crate::Channel::Mail), table, cause)
+    }
+
+    /// How long a server lets a user's first finding wait, for others to join it in the digest.
+    pub fn gather(&self) -> Seconds {
+        self.gather.unwrap_or(Seconds::MINUTE)
+    }
+
+    /// How many policies are out of their cool-down.
+    pub fn policies_due(&self, quiet_for: Option<Seconds>) -> usize {
+        self.policies()
+            .filter(|policy| quiet_for.is_none_or(|it| self.has_cooled_down(policy, it)))
+            .count()
+    }
+}
