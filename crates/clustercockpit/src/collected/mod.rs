@@ -140,7 +140,8 @@ fn complete(used: &mut Usage, mut seen: Usage, is_counted: bool) {
     let is_more = |seen| used.cpu.is_none_or(|cpu| is_counted && seen * AGREEMENT > cpu);
     let takes_cpu = seen.cpu.is_some_and(is_more);
     if takes_cpu {
-        (used.cpu, used.user_cpu, used.system_cpu) = (seen.cpu, None, seen.system_cpu);
+        (used.cpu, used.system_cpu) = (seen.cpu, seen.system_cpu);
+        used.user_cpu = seen.cpu.zip(seen.system_cpu).map(|(all, own)| all.saturating_sub(own));
     }
     let takes_memory = used.mem_peak.is_none() && seen.mem_peak.is_some();
     if takes_memory {
