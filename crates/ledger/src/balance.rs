@@ -10,7 +10,7 @@ use jobgauge_model::{Text, decimal, percent};
 use serde::{Deserialize, Serialize};
 
 use crate::period::{days_after, days_between};
-use crate::{Accounting, Entry, Figure, Grant, Ownership};
+use crate::{Accounting, Covers, Entry, Figure, Grant, Ownership};
 
 /// The forecast goes by this many days before today.
 const RECENT_DAYS: i64 = 30;
@@ -28,6 +28,8 @@ pub struct Balance {
     pub pace: Option<f64>,
     /// The day on which it was used up or, at its pace, will be. `None` if it lasts.
     pub runs_out: Option<Date>,
+    /// The last day of the current grant for the same nodes that is drawn on before this one.
+    pub drawn_after: Option<Date>,
     /// The highest of the site's alerts that a current grant has reached.
     pub alert: Option<f64>,
 }
@@ -102,7 +104,13 @@ impl Balance {
     pub fn outlook(&self) -> String {
         match (self.runs_out, self.standing) {
             (Some(day), _) if self.is_used_up() => format!("used up on {day}"),
-            (Some(day), _) => format!("runs out about {day}"),
+            (Some(day), _) => match self.drawn_after.zip(self.pace) {
+                Some((other, pace)) => format!(
+                    "runs out about {day}, at {} a day and after the grant that ends on {other}",
+                    decimal(pace)
+                ),
+                None => format!("runs out about {day}"),
+            },
             (None, Standing::Upcoming) => "not begun".into(),
             (None, Standing::Current) => "lasts to its end".into(),
             (None, Standing::Ended) => "ended".into(),
@@ -117,8 +125,8 @@ impl Balance {
         } else {
             Standing::Current
         };
-        let (used, days, pace, runs_out, alert) = Default::default();
-        Self { grant, today, standing, used, days, pace, runs_out, alert }
+        let (used, days, pace, runs_out, drawn_after, alert) = Default::default();
+        Self { grant, today, standing, used, days, pace, runs_out, drawn_after, alert }
     }
 
     fn take(&mut self, day: Date, amount: f64, is_last_resort: bool) -> f64 {
@@ -184,23 +192,36 @@ fn draw(balances: &mut [Balance], spending: &Spending) {
 fn forecast(balances: &mut [Balance], spending: &Spending, now: DateTime) {
     let today = now.date();
     let of_today = f64::from(now.hour()) / 24.0 + f64::from(now.minute()) / 1440.0;
-    // The grants for the same nodes that are drawn on first.
-    let mut ahead = BTreeMap::<_, f64>::new();
-    for balance in balances.iter_mut().filter(|balance| balance.standing == Standing::Current) {
+    let is_current = |balance: &Balance| balance.standing == Standing::Current;
+    let current: Vec<_> =
+        balances.iter().filter(|b| is_current(b)).map(|b| b.grant.clone()).collect();
+    // For the same nodes: the end of the grant before, and the days from this morning that are paid.
+    let mut ahead = BTreeMap::<_, (Option<Date>, f64)>::new();
+    for balance in balances.iter_mut().filter(|balance| is_current(balance)) {
         let grant = &balance.grant;
-        let whole_days = days_between(grant.from, today).min(RECENT_DAYS);
+        let beside = current.iter().filter(|other| share_nodes(grant, other));
+        let began = beside.fold(grant.from, |began, other| began.min(other.from));
+        let whole_days = days_between(began, today).min(RECENT_DAYS);
         let recent = spending.iter().filter(|((day, cluster, ownership), _)| {
             (0..=whole_days).contains(&days_between(*day, today))
                 && grant.is_for(cluster.as_deref(), *ownership)
         });
         let spent = recent.fold(0.0, |sum, (_, amount)| sum + amount);
         let pace = spent / (whole_days as f64 + of_today).max(1.0);
-        let left = ahead.entry((grant.cluster.clone(), grant.covers)).or_default();
-        *left += balance.left().max(0.0);
-        let day = days_after(today, (of_today + *left / pace) as i64);
-        let day = day.filter(|day| pace > 0.0 && *day <= grant.to);
+        let (before, paid) =
+            ahead.entry((grant.cluster.clone(), grant.covers)).or_insert((None, of_today));
+        let lasts = *paid + balance.left().max(0.0) / pace;
+        let day = days_after(today, lasts as i64).filter(|day| pace > 0.0 && *day <= grant.to);
+        // What is left of it at its end lapses.
+        *paid = lasts.min(days_between(today, grant.to) as f64 + 1.0);
+        balance.drawn_after = before.replace(grant.to);
         (balance.pace, balance.runs_out) = (Some(pace), balance.runs_out.or(day));
     }
+}
+
+fn share_nodes(a: &Grant, b: &Grant) -> bool {
+    (a.cluster.is_none() || b.cluster.is_none() || a.cluster == b.cluster)
+        && (a.covers == b.covers || [a.covers, b.covers].contains(&Covers::All))
 }
 
 #[cfg(test)]
@@ -267,5 +288,17 @@ mod tests {
         assert!(site("").starts_with("9000 "));
         assert!(site("covers = 'all'").starts_with("8040 "));
         assert!(site("covers = 'buy-in'\ncluster = 'beta'").starts_with("9000 "));
+    }
+
+    #[test]
+    fn overlapping_grants_have_one_pace_and_what_lapses_pays_for_nothing() {
+        let second = |first| balances(&[first, grant(1000, "03-10", "12-31")].concat()).remove(1);
+        // 960 in 20 days.
+        assert_eq!(
+            second(grant(1080, "02-19", "06-30")),
+            "1000 None runs out about 2026-04-03, at 48 a day and after the grant that ends on 2026-06-30"
+        );
+        let lapsed = second(grant(90_000, "02-19", "03-12"));
+        assert!(lapsed.starts_with("1000 None runs out about 2026-04-02,"), "{lapsed}");
     }
 }

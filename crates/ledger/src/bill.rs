@@ -25,11 +25,13 @@ pub struct Line {
     pub day: Option<Date>,
     pub class: Text,
     pub ownership: Ownership,
-    /// Of the run's nodes.
+    /// Of the run's cores or nodes.
     pub share: f64,
     pub rate: Rate,
     pub counted: Counted,
     pub figures: Figures,
+    /// The record lacks something that has a price, on any of the run's lines.
+    pub is_undercharged: bool,
 }
 
 /// How a line counts its run, so that the runs of any span of days can be counted from sums.
@@ -104,9 +106,20 @@ impl Accounting {
                     _ => Counted::Elsewhere,
                 };
                 let figures = Figures(whole.map(own));
-                lines.push(Line { day, class, ownership, share, rate, counted, figures });
+                lines.push(Line {
+                    day,
+                    class,
+                    ownership,
+                    share,
+                    rate,
+                    counted,
+                    figures,
+                    is_undercharged: false,
+                });
             }
         }
+        let is_undercharged = lines.iter().any(|line| line.rate.misses_part_of(job));
+        lines.iter_mut().for_each(|line| line.is_undercharged = is_undercharged);
         Bill { lines }
     }
 }

@@ -1,6 +1,6 @@
 //! Node classes, and which of them a run was on.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use jiff::civil::Date;
 use jobgauge_model::{DEFAULT_CLUSTER, HostList, Job, Text, short_host};
@@ -109,7 +109,7 @@ impl Hosts {
 pub(crate) struct Part {
     pub class: Text,
     pub ownership: Ownership,
-    /// Of its nodes.
+    /// Of its cores where those of each node are known, and otherwise of its nodes.
     pub share: f64,
 }
 
@@ -118,16 +118,26 @@ impl Accounting {
     pub(crate) fn parts(&self, job: &Job) -> Vec<Part> {
         let classes: Vec<_> = self.classes.iter().filter(|own| own.takes_queue_of(job)).collect();
         let position = |host: Option<&str>| classes.iter().take_while(|c| !c.takes(host)).count();
-        let mut nodes = vec![0u32; classes.len() + 1];
+        let mut nodes = vec![0u64; classes.len() + 1];
         match job.hosts.as_ref().filter(|_| classes.iter().any(|class| class.hosts.is_some())) {
-            Some(hosts) => hosts.names().for_each(|host| nodes[position(Some(&host))] += 1),
+            Some(hosts) => {
+                let cores = job.used.nodes.iter().filter_map(|node| {
+                    Some((short_host(&node.host), node.cpus.filter(|cpus| *cpus > 0)?))
+                });
+                let cores: HashMap<_, _> = cores.collect();
+                let is_known = hosts.names().all(|host| cores.contains_key(short_host(&host)));
+                for host in hosts.names() {
+                    let size = cores.get(short_host(&host)).filter(|_| is_known);
+                    nodes[position(Some(&host))] += size.map_or(1, |cores| u64::from(*cores));
+                }
+            }
             None => nodes[position(None)] = 1,
         }
-        let all = f64::from(nodes.iter().sum::<u32>());
-        let part = |(position, nodes): (usize, u32)| Part {
+        let all = nodes.iter().sum::<u64>() as f64;
+        let part = |(position, nodes): (usize, u64)| Part {
             class: classes.get(position).map_or(DEFAULT_CLASS.into(), |class| class.name.clone()),
             ownership: classes.get(position).map(|class| class.ownership).unwrap_or_default(),
-            share: f64::from(nodes) / all,
+            share: nodes as f64 / all,
         };
         let mut parts: Vec<_> =
             nodes.into_iter().enumerate().filter(|(_, nodes)| *nodes > 0).map(part).collect();

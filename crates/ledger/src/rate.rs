@@ -1,7 +1,7 @@
 //! What an hour costs, and since when.
 
 use jiff::civil::Date;
-use jobgauge_model::Job;
+use jobgauge_model::{Job, Scheduler};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -31,8 +31,23 @@ impl Rate {
         })
     }
 
-    /// Most records are silent about GPUs and memory that were not asked for, so those cost
-    /// nothing. Cores that are not known make the whole unknown.
+    /// Whether the record lacks something that has a price.
+    pub(crate) fn misses_part_of(self, job: &Job) -> bool {
+        // These name GPUs only where a job has some.
+        let has_no_gpus = matches!(job.scheduler, Some(Scheduler::Pbs | Scheduler::GridEngine));
+        let given = &job.allocated;
+        let known = [
+            (self.core, given.cpus.is_some()),
+            (self.gpu, given.gpus.is_some() || has_no_gpus),
+            (self.gib, given.mem.is_some()),
+        ];
+        known
+            .into_iter()
+            .any(|(price, is_known)| price > 0.0 && !(is_known && job.elapsed.is_some()))
+    }
+
+    /// GPUs and memory that are not known cost nothing. Cores that are not known make the whole
+    /// unknown.
     pub(crate) fn service_units(self, job: &Job) -> Option<f64> {
         let cpus = job.allocated.cpus.or((self.core == 0.0).then_some(0))?;
         let (gpus, mem) = (job.allocated.gpus.unwrap_or(0), job.allocated.mem.unwrap_or_default());

@@ -65,6 +65,8 @@ pub struct Row {
     pub keys: Vec<Option<Text>>,
     /// Those that ran in its time, for however short a part of it.
     pub jobs: u64,
+    /// Those of them whose record lacks something that has a price.
+    pub undercharged_jobs: u64,
     pub figures: Figures,
     /// The part of its service units that is for buy-in nodes.
     pub buy_in_units: Option<f64>,
@@ -92,6 +94,8 @@ pub struct Entry {
     /// Runs, as in [`Counted`].
     pub began: u64,
     pub carried_over: u64,
+    /// Those of either kind that are [`Line::is_undercharged`].
+    pub undercharged: [u64; 2],
     pub figures: Figures,
 }
 
@@ -187,18 +191,22 @@ impl Question {
 
 impl Bill {
     pub fn entries(self, job: &Job) -> impl Iterator<Item = Entry> {
-        self.lines.into_iter().map(|Line { day, class, ownership, counted, figures, .. }| Entry {
-            user: job.user.clone(),
-            project: job.project.clone(),
-            cluster: job.cluster.clone().or(Some(DEFAULT_CLUSTER.into())),
-            partition: job.partition.clone(),
-            class: Some(class),
-            ownership,
-            day,
-            began: (counted == Counted::Began).into(),
-            carried_over: (counted == Counted::CarriedOver).into(),
-            figures,
-        })
+        self.lines.into_iter().map(
+            |Line { day, class, ownership, counted, figures, is_undercharged, .. }| Entry {
+                user: job.user.clone(),
+                project: job.project.clone(),
+                cluster: job.cluster.clone().or(Some(DEFAULT_CLUSTER.into())),
+                partition: job.partition.clone(),
+                class: Some(class),
+                ownership,
+                day,
+                began: (counted == Counted::Began).into(),
+                carried_over: (counted == Counted::CarriedOver).into(),
+                undercharged: [Counted::Began, Counted::CarriedOver]
+                    .map(|way| (is_undercharged && counted == way).into()),
+                figures,
+            },
+        )
     }
 }
 
@@ -215,7 +223,10 @@ impl Row {
     }
 
     fn add(&mut self, entry: &Entry, is_first_day: bool) {
-        self.jobs += entry.began + if is_first_day { entry.carried_over } else { 0 };
+        let jobs =
+            |[began, carried_over]: [u64; 2]| began + if is_first_day { carried_over } else { 0 };
+        self.jobs += jobs([entry.began, entry.carried_over]);
+        self.undercharged_jobs += jobs(entry.undercharged);
         self.figures += entry.figures;
         if entry.ownership == Ownership::BuyIn {
             add(&mut self.buy_in_units, entry.figures[Figure::ServiceUnits]);

@@ -64,7 +64,7 @@ impl AddressBook {
         let domain = self.config.domain.as_ref();
         let at_domain = || parse(&format!("{user}@{}", domain?.get_ref()));
         self.ask(user)?.or_else(at_domain).ok_or_else(|| {
-            Retry::Never.because(format_args!("no address for {user:?}; see [notify.addresses]"))
+            Retry::Later.because(format_args!("no address for {user:?}; see [notify.addresses]"))
         })
     }
 
@@ -156,10 +156,12 @@ mod tests {
     fn a_name_never_becomes_another_recipient_or_an_option() {
         let table = "domain = 'example.org'\ncommand = ['false']";
         for user in ["a,b", "a\nBcc: b@x.org", "<b@x.org>", "-oQ", "a b", "|cat", "b%x.org", "*"] {
-            assert_eq!(find(table, user, Some(user)), Err(Retry::Never), "{user}");
+            let book = AddressBook::open(&toml::from_str(table).unwrap(), Duration::from_secs(60));
+            let error = book.unwrap().find(user, Some(user)).unwrap_err();
+            assert!(error.cause.starts_with("no address"), "{user}: {error}");
         }
         for user in ["b@x.org", "jörg", ""] {
-            assert_eq!(find("domain = 'example.org'", user, None), Err(Retry::Never), "{user}");
+            assert_eq!(find("domain = 'example.org'", user, None), Err(Retry::Later), "{user}");
         }
     }
 

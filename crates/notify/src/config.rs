@@ -29,8 +29,11 @@ pub struct NotifyConfig {
     pub(crate) templates: Option<PathBuf>,
     /// Where `notify` remembers what it sent, when there is no server.
     pub state_file: Option<PathBuf>,
+    #[serde(deserialize_with = "crate::duration::some")]
     cool_down: Option<Seconds>,
+    #[serde(deserialize_with = "crate::duration::some")]
     pub look_back: Option<Seconds>,
+    #[serde(deserialize_with = "crate::duration::some")]
     timeout: Option<Seconds>,
     days: Vec<Day>,
     exempt_users: Vec<String>,
@@ -40,6 +43,7 @@ pub struct NotifyConfig {
     pub(crate) sendmail: Option<Spanned<PathBuf>>,
     pub(crate) webhook: Option<Spanned<Webhook>>,
     pub(crate) policy: Vec<Spanned<Policy>>,
+    #[serde(deserialize_with = "crate::duration::some")]
     pub(crate) gather: Option<Seconds>,
     pub running: Option<Running>,
     pub cancel: Option<Spanned<Cancel>>,

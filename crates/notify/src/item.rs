@@ -19,6 +19,8 @@ use crate::{Kind, Letter};
 const MOST_ITEMS: usize = 5;
 const MOST_JOBS_NAMED: usize = 5;
 const MOST_CHARACTERS: usize = 2000;
+/// Nothing that a job's owner could have saved.
+const FAULTS_OF_NODES: [&str; 2] = ["node-failure", "slow-node"];
 
 /// A run, with those of its findings that are to be told.
 pub(crate) struct Told<'a> {
@@ -33,7 +35,7 @@ pub struct Item {
     cost: String,
     /// The costliest, which the gauges show.
     job: Run,
-    /// The costliest few.
+    /// The costliest few, each once.
     jobs: Vec<Run>,
     more_jobs: usize,
     gauges: Vec<Gauge>,
@@ -46,6 +48,8 @@ pub struct Item {
 struct Run {
     key: String,
     id: String,
+    /// `7`, or `7 (2 runs)` for one that was requeued.
+    label: String,
     name: Option<String>,
     cluster: Option<String>,
     partition: Option<String>,
@@ -102,6 +106,7 @@ impl Letter {
         self.rules = rules.collect::<BTreeSet<_>>().into_iter().map(String::from).collect();
         self.keys = runs.iter().map(|run| run.job().key()).collect();
         (self.job_count, self.waste) = (runs.len(), total(runs.iter()));
+        self.node_fault_count = runs.iter().filter(|run| run.is_blameless()).count();
         self.cost = wording::waste(&self.waste);
         self
     }
@@ -113,8 +118,16 @@ impl Told<'_> {
     }
 
     fn waste(&self) -> Waste {
-        waste_of(self.findings.iter().copied())
+        waste_of(self.findings.iter().copied().filter(|finding| !is_fault_of_node(finding)))
     }
+
+    fn is_blameless(&self) -> bool {
+        !self.findings.is_empty() && self.findings.iter().all(|finding| is_fault_of_node(finding))
+    }
+}
+
+fn is_fault_of_node(finding: &Finding) -> bool {
+    FAULTS_OF_NODES.contains(&finding.rule)
 }
 
 fn total<'a>(runs: impl Iterator<Item = &'a Told<'a>>) -> Waste {
@@ -147,22 +160,32 @@ impl Item {
                 flagged: gauge.is_flagged,
             })
         });
+        let named = named(runs);
         Self {
             title: plain(&title(runs)),
             job_count: runs.len(),
             cost: wording::waste(&total(runs.iter().copied())),
-            job: Run::new(runs[0].job(), letter),
-            jobs: runs
-                .iter()
-                .take(MOST_JOBS_NAMED)
-                .map(|run| Run::new(run.job(), letter))
-                .collect(),
-            more_jobs: runs.len().saturating_sub(MOST_JOBS_NAMED),
+            job: Run::new(runs[0].job(), 1, letter),
+            jobs: named.iter().map(|(job, times)| Run::new(job, *times, letter)).collect(),
+            more_jobs: runs.len() - named.iter().map(|(_, times)| times).sum::<usize>(),
             gauges: gauges.collect(),
             findings,
             all_clear: wording::all_clear(runs[0].report),
         }
     }
+}
+
+/// The first few jobs, each with the number of its runs.
+fn named<'a>(runs: &[&'a Told]) -> Vec<(&'a Job, usize)> {
+    let mut named = Vec::<(&Job, usize)>::new();
+    for job in runs.iter().map(|run| run.job()) {
+        match named.iter().position(|(it, _)| it.id == job.id && it.cluster == job.cluster) {
+            Some(place) => named[place].1 += 1,
+            None if named.len() < MOST_JOBS_NAMED => named.push((job, 1)),
+            None => {}
+        }
+    }
+    named
 }
 
 fn title(runs: &[&Told]) -> String {
@@ -188,7 +211,7 @@ fn title(runs: &[&Told]) -> String {
 }
 
 impl Run {
-    fn new(job: &Job, letter: &Letter) -> Self {
+    fn new(job: &Job, runs: usize, letter: &Letter) -> Self {
         const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
         let [cluster, id] = [job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER), &job.id]
             .map(|part| utf8_percent_encode(part, SEGMENT));
@@ -198,6 +221,8 @@ impl Run {
         Self {
             key: plain(&job.key()),
             id: plain(&job.id),
+            label: plain(&job.id)
+                + &if runs > 1 { format!(" ({runs} runs)") } else { String::new() },
             name: job.name.as_deref().map(plain),
             cluster: job.cluster.as_deref().map(plain),
             partition: job.partition.as_deref().map(plain),

@@ -21,7 +21,10 @@ pub struct Letter {
     /// From the member of staff who sent it.
     pub note: Option<String>,
     pub job_count: usize,
+    /// Those of them that only suffered from a node's fault.
+    pub node_fault_count: usize,
     pub rules: Vec<String>,
+    /// What the user could have saved.
     pub waste: Waste,
     /// `waste` in words. May be empty.
     pub cost: String,

@@ -17,6 +17,7 @@ pub(crate) struct Policy {
     min_gpu_hours: Option<Hours>,
     min_gib_hours: Option<Hours>,
     min_jobs: usize,
+    #[serde(deserialize_with = "crate::duration::some")]
     min_runtime: Option<Seconds>,
     clusters: Vec<String>,
     partitions: Vec<String>,
@@ -25,6 +26,7 @@ pub(crate) struct Policy {
     exempt_projects: Vec<String>,
     exempt_partitions: Vec<String>,
     exempt_job_names: Vec<String>,
+    #[serde(deserialize_with = "crate::duration::some")]
     pub cool_down: Option<Seconds>,
     /// The site's own paragraph for the digest.
     pub text: Option<String>,
@@ -85,7 +87,7 @@ impl Policy {
     }
 
     fn wants(&self, finding: &Finding) -> bool {
-        let is_named = self.rules.iter().any(|rule| rule.get_ref() == finding.rule);
+        let is_named = self.rules.iter().any(|rule| fits(rule.get_ref(), finding.rule));
         match finding.severity {
             // Users know that their job died, so that is only told where a site asks for it.
             Severity::Error => is_named,
@@ -100,12 +102,16 @@ pub(crate) fn waste_of<'a>(findings: impl Iterator<Item = &'a Finding>) -> Waste
     findings.fold(Waste::default(), |most, finding| most.combine(finding.waste, f64::max))
 }
 
-/// A `*` in an entry stands for any text.
 pub(crate) fn is_listed(list: &[String], name: Option<&str>) -> bool {
-    name.is_some_and(|name| list.iter().any(|pattern| fits(pattern, name).is_some()))
+    name.is_some_and(|name| list.iter().any(|pattern| fits(pattern, name)))
 }
 
-fn fits(pattern: &str, name: &str) -> Option<()> {
+/// A `*` stands for any text.
+pub fn fits(pattern: &str, name: &str) -> bool {
+    fitting(pattern, name).is_some()
+}
+
+fn fitting(pattern: &str, name: &str) -> Option<()> {
     let Some((first, others)) = pattern.split_once('*') else {
         return (pattern == name).then_some(());
     };
@@ -142,6 +148,7 @@ mod tests {
     fn each_key_narrows_it() {
         for (key, fitting, other) in [
             ("rules", "['idle-cores']", "['idle-gpu']"),
+            ("rules", "['idle-*']", "['*-gpu']"),
             ("clusters", "['alpha']", "['beta']"),
             ("partitions", "['gpu', 'b*']", "['gpu']"),
             ("min_runtime", "'10h'", "'11h'"),

@@ -6,6 +6,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value};
 
+use crate::references::{self, Reference};
 use crate::setup::read_text;
 use crate::{Kind, Letter, SetupError, sample};
 
@@ -59,6 +60,13 @@ impl Templates {
                 let cause = format_args!("there is no variable `{unknown}`");
                 return Err(SetupError::new(&folder.join(name), line, cause));
             }
+            let used = references::of(template.source());
+            if let Some(Reference { kind, name: unknown, line }) =
+                used.into_iter().find(|it| !templates.knows(it))
+            {
+                let cause = format_args!("unknown {kind} `{unknown}`");
+                return Err(SetupError::new(&folder.join(name), Some(line), cause));
+            }
         }
         for letter in Kind::ALL.into_iter().flat_map(sample::letters) {
             let words = templates.try_render(&letter).map_err(placed)?;
@@ -89,6 +97,9 @@ impl Templates {
         engine.add_filter("wrap", wrap);
         engine.add_filter("sentence", sentence);
         engine.add_filter("link", link);
+        engine.add_filter("code", |text: &str| {
+            Value::from_safe_string(jobgauge_render::html::with_code(text))
+        });
         engine.add_filter("counted", |number: u64, noun: &str| {
             jobgauge_model::count(number, noun).to_string()
         });
@@ -109,6 +120,14 @@ impl Templates {
             text: format!("{}\n", text.trim_start_matches('\n').trim_end()),
             html: (letter.kind != Kind::EndOfJob).then(|| render("html")).transpose()?,
         })
+    }
+
+    fn knows(&self, Reference { kind, name, .. }: &Reference) -> bool {
+        if *kind == "template" {
+            return self.0.get_template(name).is_ok();
+        }
+        let answer = self.0.render_str(&format!("{{{{ 1 if {name:?} is {kind} else 0 }}}}"), ());
+        answer.is_ok_and(|answer| answer == "1")
     }
 
     fn is_variable(&self, name: &str) -> bool {
@@ -200,6 +219,17 @@ mod tests {
             ("job.html", "a nme\n{% if false %}{{ nme }}{% endif %}", "job.html:2: there is no"),
             ("items.txt", "{% for i in items %}\n{{ i.titel }}{% endfor %}", "items.txt:2: `"),
             ("layout.html", "\n{{ user|shout }}", "layout.html:2: unknown filter"),
+            (
+                "job.html",
+                "{% if 0 %}\n{{ user|nofilter }}{% endif %}",
+                "job.html:2: unknown filter",
+            ),
+            ("job.html", "{% if 0 %}{{ 1\nis not big }}{% endif %}", "job.html:2: unknown test"),
+            (
+                "job.html",
+                "{% if 0 %}{% include 'x.txt' %}{% endif %}",
+                "job.html:1: unknown template",
+            ),
             ("grant.txt", "Dear {{ user }}", "grant.txt:1: it must begin with"),
             ("digets.txt", "", "digets.txt: no template has this name"),
             ("job.txt", "{% include 'job.txt' %}", "job.txt:1: "),

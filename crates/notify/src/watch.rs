@@ -5,7 +5,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::Fault;
-use crate::policy::is_listed;
+use crate::duration::WithUnit;
+use crate::policy::{fits, is_listed};
 
 pub const IDLE_GPU: &str = "idle-gpu";
 const USUAL_RULES: [&str; 3] = [IDLE_GPU, "stalled", "memory-leak"];
@@ -16,6 +17,7 @@ const USUAL_RULES: [&str; 3] = [IDLE_GPU, "stalled", "memory-leak"];
 pub struct Running {
     rules: Option<Vec<Spanned<String>>>,
     idle_for: Option<Period>,
+    #[serde(deserialize_with = "crate::duration::some")]
     cool_down: Option<Seconds>,
     clusters: Vec<String>,
     partitions: Vec<String>,
@@ -53,12 +55,12 @@ pub enum CancelMode {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "Seconds")]
+#[serde(try_from = "WithUnit")]
 struct Period(Seconds);
 
-impl TryFrom<Seconds> for Period {
+impl TryFrom<WithUnit> for Period {
     type Error = &'static str;
-    fn try_from(time: Seconds) -> Result<Self, Self::Error> {
+    fn try_from(WithUnit(time): WithUnit) -> Result<Self, Self::Error> {
         let is_fit = (1.0..=30.0 * Seconds::DAY.0).contains(&time.0);
         is_fit.then_some(Self(time)).ok_or("this time is from a second to 30 days")
     }
@@ -84,7 +86,7 @@ impl Running {
 
     pub fn warns_of(&self, rule: &str) -> bool {
         match &self.rules {
-            Some(rules) => rules.iter().any(|named| named.get_ref() == rule),
+            Some(rules) => rules.iter().any(|named| fits(named.get_ref(), rule)),
             None => USUAL_RULES.contains(&rule),
         }
     }

@@ -39,9 +39,10 @@ impl Metrics {
     pub fn text(&self, monitor: &Monitor, now: Timestamp) -> Result<String, Failure> {
         let mut registry = Registry::with_prefix("jobgauge");
         self.counters(&mut registry);
+        let today = jobgauge_store::day_of(now, &monitor.config.zone);
         // What is wrong with the storage must show even when nothing can be read from it.
         let unreadable = clusters(&mut registry, monitor, now)
-            .and_then(|()| waste_metrics::add(&mut registry, &monitor.store.catalogue, now))
+            .and_then(|()| waste_metrics::add(&mut registry, &monitor.store.catalogue, today))
             .err();
         if let Some(error) = &unreadable {
             tracing::error!(cause = error.to_string(), "cannot read the clusters' metrics");

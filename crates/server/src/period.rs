@@ -1,10 +1,12 @@
-//! The days that a ranking, or a user's or a project's page, covers. They are whole days in UTC,
-//! as the roll-ups are.
+//! The days that a ranking, or a user's or a project's page, covers. They are whole days of the
+//! site's time zone, as the roll-ups are.
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use jobgauge_monitor::Monitor;
 use jobgauge_site::parse_time;
-use jobgauge_store::{Catalogue, Sight, Slice};
+use jobgauge_store::{Sight, Slice, day_of};
 
 use crate::Failure;
 use crate::query::Terms;
@@ -21,6 +23,7 @@ const MOST_STEPS: i64 = 92;
 pub struct Period {
     pub first: i64,
     pub last: i64,
+    today: i64,
 }
 
 impl Period {
@@ -28,26 +31,43 @@ impl Period {
     pub fn narrow(
         slice: &mut Slice,
         terms: &Terms,
-        catalogue: &Catalogue,
+        monitor: &Monitor,
         sight: &Sight,
     ) -> Result<Self, Failure> {
-        let known = catalogue.days_with_usage(sight, slice)?;
-        let period = Self::read(terms, Timestamp::now(), known).map_err(Failure::bad_request)?;
+        let (catalogue, zone) = (&monitor.store.catalogue, &monitor.config.zone);
+        let mut known = catalogue.days_with_usage(sight, slice)?;
+        // An owner's page also shows service units, which are charged from a job's first day.
+        if terms.get("days") == Some("all")
+            && (slice.user.is_some() || slice.project.is_some())
+            && let Some(date) = catalogue.first_day_charged(sight, slice)?
+        {
+            let began = date.duration_since(calendar(0)).as_secs() / DAY_S;
+            let (oldest, newest) = known.unwrap_or((began, began));
+            known = Some((oldest.min(began), newest));
+        }
+        let period =
+            Self::read(terms, Timestamp::now(), zone, known).map_err(Failure::bad_request)?;
         (slice.first_day, slice.last_day) = (period.first, period.last);
         Ok(period)
     }
 
     /// `known` has the days of the first and the last job.
-    fn read(terms: &Terms, now: Timestamp, known: Option<(i64, i64)>) -> Result<Self, String> {
+    fn read(
+        terms: &Terms,
+        now: Timestamp,
+        zone: &TimeZone,
+        known: Option<(i64, i64)>,
+    ) -> Result<Self, String> {
         let day = |name: &str| {
             let Some(text) = terms.get(name) else { return Ok(None) };
-            let day = parse_time(text, now, &TimeZone::UTC).map(day_of).and_then(|day| match day {
-                0..=LATEST_DAY => Ok(Some(day)),
-                _ => Err(format!("{text:?} is not in the years 1970 to 2199")),
-            });
+            let day =
+                parse_time(text, now, zone).map(|at| day_of(at, zone)).and_then(|day| match day {
+                    0..=LATEST_DAY => Ok(Some(day)),
+                    _ => Err(format!("{text:?} is not in the years 1970 to 2199")),
+                });
             day.map_err(|cause| format!("parameter {name}: {cause}"))
         };
-        let (from, to, today) = (day("from")?, day("to")?, day_of(now));
+        let (from, to, today) = (day("from")?, day("to")?, day_of(now, zone));
         let (oldest, newest) = known.unwrap_or((today, today));
         let [oldest, newest] = [oldest, newest].map(|day| day.clamp(0, LATEST_DAY));
         let last = to.unwrap_or(today);
@@ -69,11 +89,20 @@ impl Period {
         if first > last {
             return Err(format!("parameter from: it is after the last day, {}", date(last)));
         }
-        Ok(Self { first, last })
+        Ok(Self { first, last, today })
     }
 
     pub fn days(self) -> i64 {
         self.last + 1 - self.first
+    }
+
+    pub fn ends_today(self) -> bool {
+        self.last == self.today
+    }
+
+    /// From its first midnight to its last.
+    pub fn span(self, zone: &TimeZone) -> jobgauge_ledger::Period {
+        jobgauge_ledger::Period::of_days(calendar(self.first), calendar(self.last), zone)
     }
 
     /// The days in one column of a chart.
@@ -83,7 +112,8 @@ impl Period {
 
     /// The columns of a chart. The last may be shorter.
     pub fn steps(self) -> Vec<Self> {
-        let step = |first: i64| Self { first, last: self.last.min(first + self.step() - 1) };
+        let step =
+            |first: i64| Self { first, last: self.last.min(first + self.step() - 1), ..self };
         (self.first..=self.last).step_by(self.step() as usize).map(step).collect()
     }
 
@@ -104,27 +134,23 @@ impl Period {
     /// `3 Mar 2026`, or `3 Mar 2026 to 9 Mar 2026`
     pub fn in_words(self) -> String {
         let [first, last] =
-            [self.first, self.last].map(|day| midnight(day).strftime("%-d %b %Y").to_string());
+            [self.first, self.last].map(|day| calendar(day).strftime("%-d %b %Y").to_string());
         if first == last { first } else { format!("{first} to {last}") }
     }
 
     /// The list's filters for the runs that the roll-ups have in these days.
     pub fn filters(self, terms: &Terms) -> Terms {
-        let [since, before] = [self.first, self.last + 1].map(|day| midnight(day).to_string());
+        let [since, before] = [self.first, self.last + 1].map(date);
         terms.with("ended_since", &since).with("ended_before", &before).with("short", "true")
     }
 }
 
-pub fn day_of(at: Timestamp) -> i64 {
-    at.as_second().div_euclid(DAY_S)
-}
-
-pub fn midnight(day: i64) -> Timestamp {
-    Timestamp::from_second(day * DAY_S).unwrap_or_default()
+pub fn calendar(day: i64) -> Date {
+    TimeZone::UTC.to_datetime(Timestamp::from_second(day * DAY_S).unwrap_or_default()).date()
 }
 
 fn date(day: i64) -> String {
-    midnight(day).strftime("%F").to_string()
+    calendar(day).to_string()
 }
 
 #[cfg(test)]
@@ -133,7 +159,12 @@ mod tests {
 
     fn read(query: &str, known: Option<(i64, i64)>) -> Result<Period, String> {
         let terms = Terms::of_page(query, &["days", "from", "to"])?;
-        Period::read(&terms, "2026-03-08T12:00:00Z".parse().unwrap(), known)
+        Period::read(
+            &terms,
+            "2026-03-07T23:30:00Z".parse().unwrap(),
+            &TimeZone::fixed(jiff::tz::offset(1)),
+            known,
+        )
     }
 
     #[test]
@@ -157,7 +188,7 @@ mod tests {
     #[test]
     fn the_steps_of_any_period_are_few_and_cover_it() {
         for last in [0, 91, 92, 643, 644, 5000, LATEST_DAY] {
-            let steps = Period { first: 0, last }.steps();
+            let steps = Period { first: 0, last, today: last }.steps();
             assert!(steps.len() as i64 <= MOST_STEPS);
             assert_eq!(steps.iter().map(|step| step.days()).sum::<i64>(), last + 1);
         }

@@ -72,7 +72,7 @@ impl Ranking {
         });
         let limit = limit.transpose()?;
         let mut slice = Slice { cluster: terms.get("cluster").map(Text::from), ..Slice::default() };
-        let period = Period::narrow(&mut slice, terms, catalogue, &sight)?;
+        let period = Period::narrow(&mut slice, terms, monitor, &sight)?;
         let rows = match of.grouping() {
             Some(grouping) => {
                 let mut usage =
@@ -153,13 +153,13 @@ impl Ranking {
         self.period.filters(&terms).with("sort", "-waste")
     }
 
-    /// The same for one row's jobs. The list has no filter for those without a user or a project.
+    /// The same for one row's jobs. A running job has its own page.
     pub fn filters_of(&self, row: &Row, cause: Option<&str>) -> Option<Terms> {
         let parameter = match self.of.grouping()? {
             Grouping::User => "user",
             Grouping::Project => "project",
         };
-        Some(self.filters(cause).with(parameter, row.name.as_deref()?))
+        Some(self.filters(cause).owned_by(parameter, row.name.as_deref()))
     }
 }
 
@@ -228,6 +228,11 @@ impl Measure {
         }
     }
 
+    /// The jobs that these hours of the cause come from.
+    pub fn sources(self, sum: &CauseWaste) -> u64 {
+        sum.sources[self as usize]
+    }
+
     pub fn size(self, waste: &Waste) -> f64 {
         self.of(waste).unwrap_or(0.0)
     }
@@ -241,6 +246,7 @@ pub fn by_cause<'a>(sums: impl Iterator<Item = &'a CauseWaste>) -> Vec<CauseWast
         let total = all.entry(&sum.cause).or_insert_with(nothing);
         total.findings += sum.findings;
         total.jobs += sum.jobs;
+        total.sources.iter_mut().zip(sum.sources).for_each(|(all, more)| *all += more);
         total.waste = total.waste + sum.waste;
     }
     all.into_values().collect()

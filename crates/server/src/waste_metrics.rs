@@ -5,14 +5,13 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 
-use jiff::Timestamp;
 use jobgauge_model::Text;
 use jobgauge_store::{Catalogue, DayUsage, Grouping, Result, Sight, Slice};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-/// Days in UTC, the last of which is today.
+/// The site's days, the last of which is today.
 const SPANS: [i64; 3] = [1, 7, 30];
 /// Of a cluster's projects, and of its partitions: those that held the most.
 const MOST_NAMES: usize = 50;
@@ -25,9 +24,9 @@ struct Gauges<'a> {
     families: BTreeMap<String, Family<Labels, Gauge<f64, AtomicU64>>>,
 }
 
-pub fn add(registry: &mut Registry, catalogue: &Catalogue, now: Timestamp) -> Result<()> {
+pub fn add(registry: &mut Registry, catalogue: &Catalogue, today: i64) -> Result<()> {
     let mut gauges = Gauges { registry, families: BTreeMap::new() };
-    let (sight, today) = (&Sight::Everything, now.as_second().div_euclid(86_400));
+    let sight = &Sight::Everything;
     for cluster in catalogue.clusters()? {
         for days in SPANS {
             let labels = vec![("cluster", cluster.name.to_string()), ("days", days.to_string())];

@@ -37,16 +37,14 @@ pub fn notify(args: &Args, config: &Config, notifier: &Notifier) -> Result<ExitC
     // What waits is sent even if the scheduler gives no answer today.
     let letters = due(args, config, notifier, &host, &mut journal);
     for letter in letters.iter().flatten() {
-        let mut channels = config.notify.channels();
-        if channels.contains(&Channel::Mail)
+        let channels = config.notify.channels();
+        // One that can go nowhere stays due. Beside a webhook, the mail waits in the outbox.
+        if channels == [Channel::Mail]
             && let Err(error) = notifier.address(&letter.user, None)
         {
             complain(&error.cause);
-            channels.retain(|channel| *channel != Channel::Mail);
             is_whole = false;
-        }
-        // A digest that can go nowhere stays due.
-        if !channels.is_empty() {
+        } else {
             journal.queue(letter, &notifier.write(letter, host.now), &channels);
         }
     }

@@ -128,6 +128,10 @@ impl Args {
         if messages.is_empty() {
             complain("no digest is due");
         }
+        let redirect_to = notifier.redirect_to();
+        if let Some(staff) = &redirect_to {
+            complain(&format!("redirect_to is set, so mail goes to {staff} and not to users"));
+        }
         let addressed = |message: &Message| Message {
             address: notifier.address(&message.user, message.address.as_deref()).ok(),
             ..message.clone()
@@ -135,18 +139,35 @@ impl Args {
         let (messages, out): (Vec<_>, _) =
             (messages.iter().map(addressed).collect(), &mut io::stdout().lock());
         unless_closed(match self.format {
-            Format::Text => messages.iter().try_for_each(|message| write_text(out, message)),
+            Format::Text => messages
+                .iter()
+                .try_for_each(|message| write_text(out, message, redirect_to.as_deref())),
             Format::Html => {
                 messages.iter().flat_map(|m| &m.html).try_for_each(|h| writeln!(out, "{h}"))
             }
             Format::Json => {
-                writeln!(out, "{:#}", serde_json::json!({ "schema": 1, "messages": messages }))
+                writeln!(
+                    out,
+                    "{:#}",
+                    serde_json::json!({ "schema": 1, "redirect_to": redirect_to, "messages": messages })
+                )
             }
         })
     }
 }
 
-fn write_text(out: &mut impl Write, message: &Message) -> io::Result<()> {
+fn write_text(
+    out: &mut impl Write,
+    message: &Message,
+    redirect_to: Option<&str>,
+) -> io::Result<()> {
+    if let Some((staff, own)) = redirect_to.zip(message.address.as_ref()) {
+        return writeln!(
+            out,
+            "To: {staff}\nSubject: [for {own}] {}\n\n{}",
+            message.subject, message.text
+        );
+    }
     let nobody = || format!("{} (who has no address)", harmless(&message.user));
     writeln!(out, "To: {}", message.address.clone().unwrap_or_else(nobody))?;
     writeln!(out, "Subject: {}\n\n{}", message.subject, message.text)

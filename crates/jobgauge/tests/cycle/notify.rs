@@ -152,6 +152,33 @@ fn a_webhook_is_retried_with_the_same_id_and_repeats_no_mail() {
     }
 }
 
+#[test]
+fn beside_a_webhook_the_mail_waits_for_an_address() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let hook = format!("webhook.url = 'http://{}/'\n{POLICY}", listener.local_addr().unwrap());
+    let receiver = std::thread::spawn(move || receive(&listener, 200));
+    let nobody = SITE.replace("addresses.domain = 'example.org'\n", "");
+    let site = site("").file("config.toml", &format!("{nobody}{hook}"));
+    let ran = notify(&site, &[]);
+    assert!(ran.code == Some(1) && ran.stderr.contains("no address"), "{}", ran.stderr);
+    assert_eq!(receiver.join().unwrap().1["user"], "alice");
+    let site = site.file("config.toml", &format!("{SITE}{hook}"));
+    assert!(notify(&site, &[]).text().starts_with("sent to alice@example.org"));
+    assert_eq!((notify(&site, &[]).text(), mails(&site)), (String::new(), 1));
+}
+
+#[test]
+fn a_dry_run_shows_where_a_trial_goes_and_rules_take_a_star() {
+    let site = site("redirect_to = 'staff@example.org'\n[[notify.policy]]\nrules = ['idle-*']");
+    let shown = notify(&site, &["--dry-run"]).stdout;
+    assert!(
+        shown.starts_with("To: staff@example.org\nSubject: [for alice@example.org] "),
+        "{shown}"
+    );
+    let site = site.file("config.toml", "[[notify.policy]]\nrules = ['lazy-*']");
+    assert!(notify(&site, &["--dry-run"]).stderr.contains("config.toml:2: there is no rule"));
+}
+
 fn receive(listener: &TcpListener, status: u16) -> (String, Value) {
     let (mut stream, mut head) = (BufReader::new(listener.accept().unwrap().0), String::new());
     while !head.ends_with("\r\n\r\n") {

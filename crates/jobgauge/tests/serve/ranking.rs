@@ -118,6 +118,12 @@ fn a_dismissed_finding_leaves_the_ranking_and_its_page_says_by_whom_and_why() {
         "{page}"
     );
     assert!(!page.contains("/dismissals"));
+    assert!(page.contains("<code>jobgauge ") && !page.contains('`'), "{page}");
+    let is_dismissed = |id: u32| {
+        ann.get(&format!("/api/v1/jobs/alpha/{id}")).json()["jobs"][0]["findings"][0]["dismissed"]
+            .clone()
+    };
+    assert_eq!([1, 2].map(is_dismissed), [Value::Bool(true), Value::Null]);
     undo("/jobs/alpha/1", "/jobs/alpha/1/dismissals");
     assert_eq!(ranked(&staff, ""), "ann 300, bob 80");
 
@@ -211,5 +217,73 @@ fn every_file_that_a_page_offers_is_csv_and_names_stay_text() {
             assert!(file.header("content-type").starts_with("text/csv"));
             assert!(file.text.lines().count() > 1 && !file.text.contains(",="), "{link}");
         }
+    }
+}
+
+#[test]
+fn rows_with_a_comma_or_without_a_name_lead_to_their_jobs() {
+    let (site, staff) = with_waste();
+    let records = [(6, "x|ann,bob|chem"), (7, "y|cy|"), (8, "z||bio")];
+    let records = records.map(|(id, whose)| record(id, whose, 1, 16, 1, "COMPLETED|0:0"));
+    site.import(&[HEADER.into(), records.concat()].concat());
+    for (of, key, id) in [
+        ("users", Value::from("ann,bob"), "6"),
+        ("projects", Value::Null, "7"),
+        ("users", Value::Null, "8"),
+    ] {
+        let ranking = staff.get(&format!("/api/v1/ranking?of={of}")).json();
+        let row = ranking["rows"].as_array().unwrap().iter().find(|row| row["key"] == key).unwrap();
+        assert_eq!(ids(&staff, row["link"].as_str().unwrap()), [id]);
+        staff.get(row["link"].as_str().unwrap()).expect(200);
+    }
+    assert_eq!(staff.get("/api/v1/usage?user=ann%5C,bob").json()["total"]["core_hours"], 160);
+}
+
+#[test]
+fn days_are_the_sites_and_a_new_time_zone_counts_no_job_twice() {
+    // Noon in UTC is one in the morning there.
+    let mut site = Site::new();
+    site.configure("timezone = 'Pacific/Auckland'");
+    let records = [HEADER, &record(1, "md|ann|chem", 0, 16, 1, "COMPLETED|0:0")].concat();
+    site.import(&records);
+    site.start(&[]);
+    let staff = site.visitor("sue", "support");
+    assert_eq!(ranked(&staff, "from=2026-03-01&to=2026-03-01"), "");
+    let ranking = staff.get("/api/v1/ranking?from=2026-03-02&to=2026-03-02").json();
+    assert_eq!(ids(&staff, ranking["rows"][0]["link"].as_str().unwrap()), ["1"]);
+    let page = staff.get("/projects/chem?days=all").expect(200);
+    let query = page.between("/api/v1/usage?format=csv&#38;", "\"").next().unwrap();
+    let charged = staff.get(&format!("/api/v1/usage?{}", query.replace("&#38;", "&"))).json();
+    assert_eq!(charged["total"]["core_hours"], 160);
+
+    site.stop();
+    site.configure("timezone = 'UTC'");
+    let catalogue = site.store().catalogue;
+    let runs = catalogue.runs_of(&jobgauge_store::Sight::Everything, "alpha", "1").unwrap();
+    assert!(catalogue.save(&runs, &[]).unwrap().is_empty());
+    drop(catalogue);
+    site.start(&[]);
+    assert_eq!(["days=all", "to=2026-03-01"].map(|days| ranked(&staff, days)), ["ann 150"; 2]);
+}
+
+#[test]
+fn hours_without_a_finding_name_the_jobs_that_they_come_from() {
+    let mut site = Site::new();
+    let header = "JobID|User|State|Start|End|Elapsed|AllocCPUS|NNodes|TotalCPU|ReqMem|MaxRSS\n";
+    let span = format!("COMPLETED|{}|{NOON}|10:00:00|1|1", NOON - 36_000);
+    let job = |(id, cpu): (u32, u32)| {
+        format!("{id}|ann|{span}|{cpu}:00:00|2G|\n{id}.batch||{span}|{cpu}:00:00||1500M\n")
+    };
+    site.import(&[header.into(), [(1, 9), (2, 10), (3, 10)].map(job).concat()].concat());
+    site.start(&[]);
+    let staff = site.visitor("sue", "support");
+    for (by, jobs) in [("core_hours", "1 job"), ("gib_hours", "3 jobs")] {
+        let page = staff.get(&format!("/ranking?by={by}")).expect(200);
+        assert_eq!(
+            page.between("but no finding</span> <small>", "<").next(),
+            Some(jobs),
+            "{}",
+            page.text
+        );
     }
 }

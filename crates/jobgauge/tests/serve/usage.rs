@@ -207,3 +207,29 @@ fn mistakes_are_named() {
     site.configure("\n[[accounting.grant]]\nproject = 'p'\nservice_units = 0\nfrom = 2026-01-01\nto = 2026-01-02");
     assert!(complaint(&[]).contains("config.toml:2: a grant has more than 0"));
 }
+
+#[test]
+fn jobs_whose_records_lack_what_has_a_price_are_counted() {
+    let records = "JobID|User|Partition|State|Start|End|Elapsed|AllocCPUS
+1|x|gpu|COMPLETED|2025-04-01T20:00:00|2025-04-02T06:00:00|10:00:00|8
+2|x|batch|COMPLETED|2025-04-01T20:00:00|2025-04-02T06:00:00|10:00:00|8
+";
+    let site = configured();
+    let shown = site.run(&["usage", "--from", "-"], records).text();
+    assert!(shown.contains("1 job could not be fully charged"), "{shown}");
+    site.import(records);
+    for period in ["all", "2025-04-02"] {
+        assert_eq!(usage(&site, &[period])["total"]["jobs_not_fully_charged"], 1);
+    }
+    assert_eq!(usage(&site, &["--from", "-"])["total"]["jobs_not_fully_charged"], 0);
+}
+
+#[test]
+fn a_job_is_split_between_classes_by_its_cores_on_each_node() {
+    let record = "03/01/2025 12:00:00;E;1.srv;user=pam queue=batch start=1740823200 end=1740826800 \
+        exec_host=n1/0*4+n2/0*8+n2/1*4 Exit_status=0 resources_used.walltime=01:00:00\n";
+    let site = configured();
+    site.import(record);
+    let expected = json!([["bought", 1, 12], ["default", 0, 4]]);
+    assert_eq!(units(&usage(&site, &["--by", "class"])), expected);
+}

@@ -122,6 +122,11 @@ impl Notifier {
         self.0.addresses.find(user, known).map(|address| address.to_string())
     }
 
+    /// Where all mail goes during a trial.
+    pub fn redirect_to(&self) -> Option<String> {
+        self.0.config.redirect_to.as_ref().map(|staff| staff.0.email.to_string())
+    }
+
     /// Waits until the other side has taken it, and gives the address or host that it went to.
     pub fn send(&self, channel: Channel, message: &Message) -> Result<String, SendError> {
         let Parts { config, addresses, relay, webhook, .. } = &*self.0;

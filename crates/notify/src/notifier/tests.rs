@@ -78,3 +78,30 @@ fn a_trial_reaches_staff_alone() {
     assert_eq!(mail.to.to_string(), "staff@x.org");
     assert!(String::from_utf8(mail.bytes).unwrap().contains("Subject: [for al@x.org] Jobs"));
 }
+
+#[test]
+fn a_requeued_job_is_named_once() {
+    let mut runs = [run("1"), run("7"), run("7")];
+    runs[2].job.start = Some(day(1));
+    let reports = runs.each_ref().map(report);
+    let notifier = Notifier::open(&config("[[policy]]"), None).unwrap();
+    let letter = notifier.digest("alice", &reports, None, day(30)).unwrap();
+    let text = notifier.write(&letter, day(30)).text;
+    assert!(text.contains("Jobs: 1, 7 (2 runs)\n"), "{text}");
+}
+
+#[test]
+fn a_faulty_node_is_no_suggestion_and_no_saving() {
+    let (runs, notifier) = ([run("1"), run("2")], notifier("[[policy]]"));
+    let mut reports = runs.each_ref().map(report);
+    reports[0].verdict.findings[0].rule = "node-failure";
+    let [alone, both] = [1, 2].map(|number| {
+        let letter = notifier.digest("alice", &reports[..number], None, day(30)).unwrap();
+        notifier.write(&letter, day(30))
+    });
+    assert_eq!(alone.subject, "A faulty node affected one of your jobs");
+    for words in [alone.text, alone.html.unwrap()] {
+        assert!(!words.contains("save") && !words.contains("worth changing"), "{words}");
+    }
+    assert_eq!(both.subject, "Suggestions for 1 of your jobs (310 core-hours to save)");
+}

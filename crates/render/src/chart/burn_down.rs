@@ -87,6 +87,7 @@ fn the_line_falls_on_the_days_of_use_and_the_forecast_goes_on_from_today() {
         days: vec![(date(2026, 3, 2), 1000.0)],
         pace: Some(250.0),
         runs_out: Some(date(2026, 3, 8)),
+        drawn_after: None,
         alert: None,
     });
     assert_eq!(chart.left, "M0 0L10 0L20 50L40 50");

@@ -9,7 +9,7 @@ use super::Row;
 const HEADER: &str = "key,jobs,core_hours,gpu_hours,service_units,wasted_core_hours,\
     shared_service_units,buy_in_service_units,\
     measured_kwh,measured_cost,measured_co2e_kg,estimated_kwh,estimated_cost,estimated_co2e_kg,\
-    core_hours_without_energy";
+    core_hours_without_energy,jobs_not_fully_charged";
 
 /// The parts of the key come last, so that the other columns are always in the same place.
 pub fn write_usage(out: &mut dyn Write, statement: &Statement) -> io::Result<()> {
@@ -29,6 +29,7 @@ pub fn write_usage(out: &mut dyn Write, statement: &Statement) -> io::Result<()>
             text.cells(known.unwrap_or_default(), Row::decimal);
         }
         text.cells([row.figures[CoreHoursWithoutEnergy]], Row::decimal);
+        text.cells([Some(row.undercharged_jobs)], Row::whole);
         row.keys.iter().for_each(|key| text.cells([key.as_deref()], Row::text));
         text.0.pop();
         text.word("\n");

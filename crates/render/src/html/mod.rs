@@ -4,6 +4,7 @@
 mod charted_job;
 mod charts;
 mod choices;
+mod code;
 mod comparison;
 mod flags;
 mod hardware;
@@ -26,6 +27,7 @@ use jobgauge_model::{Overview, Report, Skipped, count, decimal, percent};
 use crate::chart::STYLESHEET;
 pub use charts::{Charts, Subject};
 pub use choices::{Choices, Controls};
+pub use code::with_code;
 pub use comparison::{ComparisonView, write as write_comparison};
 pub use flags::without_flags;
 pub use job::{JobView, Served};

@@ -45,7 +45,7 @@ impl<'a> UsageView<'a> {
         let mut tables = vec![(words::units_table(self.statement), None)];
         tables.extend(also.map(|also| (words::units_table(also), None)));
         if let Some((_, note)) = tables.last_mut() {
-            *note = Some(words::rates(self.statement));
+            *note = Some(words::units_note(self.statement));
         }
         tables.push((words::energy_table(self.statement), words::energy_gap(self.statement)));
         tables.retain(|(table, _)| !table.rows.is_empty());

@@ -52,7 +52,16 @@ pub(super) struct Job<'a> {
     /// From a server only.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "openapi", schema(value_type = Option<Vec<String>>))]
-    pub tags: Option<&'a [Text]>,
+    tags: Option<&'a [Text]>,
+}
+
+impl<'a> Job<'a> {
+    pub fn with_marks(mut self, tags: &'a [Text], dismissed: &[Text]) -> Self {
+        for finding in &mut self.findings {
+            finding.dismissed = dismissed.iter().any(|rule| rule == finding.rule).then_some(true);
+        }
+        Self { tags: Some(tags), ..self }
+    }
 }
 
 impl<'a> From<&'a Report<'_>> for Job<'a> {
@@ -211,6 +220,9 @@ struct Finding<'a> {
     /// What the site adds to this rule. Absent where it adds nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     site: Option<SiteWords<'a>>,
+    /// True on a server whose staff have dismissed it, and otherwise absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dismissed: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -257,6 +269,7 @@ impl<'a> From<&'a model::Finding> for Finding<'a> {
                 text: unless_empty(&words.text),
                 links: words.links.iter().map(link).collect(),
             }),
+            dismissed: None,
         }
     }
 }

@@ -60,13 +60,12 @@ pub struct TaggedJobs<'a> {
 }
 
 impl<'a> TaggedJobs<'a> {
-    pub fn new(reports: &'a [Report], tags: &'a [Vec<Text>], overview: &'a Overview) -> Self {
-        let job = |(report, tags): (&'a Report, &'a Vec<Text>)| {
-            let mut job = Job::from(report);
-            job.tags = Some(tags);
-            job
+    /// `marks` has each job's tags, and the rules of its dismissed findings.
+    pub fn new(reports: &'a [Report], marks: &'a [[Vec<Text>; 2]], overview: &'a Overview) -> Self {
+        let job = |(report, [tags, dismissed]): (&'a Report, &'a [Vec<Text>; 2])| {
+            Job::from(report).with_marks(tags, dismissed)
         };
-        let jobs = reports.iter().zip(tags).map(job).collect();
+        let jobs = reports.iter().zip(marks).map(job).collect();
         Self { schema: SCHEMA, jobs, summary: Summary::new(overview, &[]) }
     }
 }

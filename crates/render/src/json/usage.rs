@@ -98,6 +98,8 @@ struct UsageRow<'a> {
     /// Of other jobs than the measured.
     estimated_energy: Option<Energy<'a>>,
     core_hours_without_energy: Option<Number>,
+    /// Those whose record lacks something that has a price.
+    jobs_not_fully_charged: u64,
 }
 
 impl<'a> UsageRow<'a> {
@@ -116,6 +118,7 @@ impl<'a> UsageRow<'a> {
             measured_energy: row.measured.as_ref().map(Energy::from),
             estimated_energy: row.estimated.as_ref().map(Energy::from),
             core_hours_without_energy: figure(Figure::CoreHoursWithoutEnergy),
+            jobs_not_fully_charged: row.undercharged_jobs,
         }
     }
 }

@@ -26,7 +26,7 @@ pub fn write(
         page.line(&[(PLAIN, "No job ran.")])?;
     }
     write_table(page, &words::units_table(statement))?;
-    page.paragraph((DIM, ""), (DIM, &words::rates(statement)))?;
+    page.paragraph((DIM, ""), (DIM, &words::units_note(statement)))?;
     write_table(page, &words::energy_table(statement))?;
     page.paragraph((DIM, ""), (DIM, &words::energy_gap(statement).unwrap_or_default()))?;
     statement.balances.iter().try_for_each(|balance| write_balance(page, balance))?;

@@ -1,7 +1,7 @@
 //! Statements and balances, in words and cells.
 
 use jobgauge_ledger::{Balance, By, ClassRate, Covers, Figure, Ownership, Rate, Row, Statement};
-use jobgauge_model::{Energy, decimal, percent};
+use jobgauge_model::{Energy, count, decimal, percent};
 
 use super::{energy, hours, joined, three_digits};
 
@@ -61,8 +61,19 @@ pub fn energy_gap(Statement { total, .. }: &Statement) -> Option<String> {
     Some(format!("The energy of another {} is not known.", hours(gap, "core")))
 }
 
-/// What a service unit is.
-pub fn rates(statement: &Statement) -> String {
+/// What a service unit is, and how many jobs the sums fall short for.
+pub fn units_note(statement: &Statement) -> String {
+    match statement.total.undercharged_jobs {
+        0 => rates(statement),
+        jobs => format!(
+            "{} could not be fully charged: the records lack cores, GPUs, memory or run time. {}",
+            count(jobs, "job"),
+            rates(statement)
+        ),
+    }
+}
+
+fn rates(statement: &Statement) -> String {
     if statement.rates.iter().all(|class| class.rate == Rate::default()) {
         let [units, cores] = [Figure::ServiceUnits, Figure::CoreHours]
             .map(|figure| statement.total.figures[figure].unwrap_or(0.0));

@@ -1,6 +1,6 @@
 //! Where a job ran and what it was given there: `exec_host`, `exec_vnode` and `exec_gpus`.
 
-use jobgauge_model::{HostList, Resources};
+use jobgauge_model::{HostList, NodeUsage, Resources, short_host};
 
 use super::attributes::{Attributes, BadRecord, size};
 use super::layout::Group;
@@ -9,15 +9,21 @@ use super::layout::Group;
 pub struct Placement {
     pub hosts: Option<HostList>,
     pub given: Resources,
+    /// Each node with its cores, where they differ.
+    pub uneven: Vec<NodeUsage>,
 }
 
 pub fn placement(attributes: &Attributes) -> Result<Placement, BadRecord> {
     let slots_in = |name| attributes.parsed(name, "a list such as n1/0-7+n2/0*8", slots);
-    let (mut hosts, cpus) = slots_in("exec_host")?.unzip();
-    if let Some(hosts) = &mut hosts {
-        let mut seen = foldhash::HashSet::default();
-        hosts.retain(|host| seen.insert(*host));
-    }
+    let (entries, cpus) = slots_in("exec_host")?.unzip();
+    let each = entries.as_deref().map(by_host);
+    let hosts = each.as_ref().map(|each| Vec::from_iter(each.iter().map(|(host, _)| *host)));
+    let each = each.filter(|each| each.iter().any(|(_, cpus)| *cpus != each[0].1));
+    let node = |(host, cpus): (&str, u32)| NodeUsage {
+        host: short_host(host).into(),
+        cpus: Some(cpus),
+        ..NodeUsage::default()
+    };
     let in_slots = Resources {
         nodes: hosts.as_ref().and_then(|hosts| hosts.len().try_into().ok()),
         cpus: cpus.filter(|cpus| *cpus > 0),
@@ -28,12 +34,23 @@ pub fn placement(attributes: &Attributes) -> Result<Placement, BadRecord> {
     Ok(Placement {
         hosts: hosts.and_then(HostList::from_names),
         given: in_vnodes.unwrap_or_default().or(in_slots),
+        uneven: each.into_iter().flatten().map(node).collect(),
     })
 }
 
-/// The host of each entry, and the number of slots. Torque writes `n/0+n/1` or `n/0-3,8`; in
+/// A host and its slots.
+type Entry<'a> = (&'a str, u32);
+
+/// Each host once, in the order of its first entry.
+fn by_host<'a>(entries: &[Entry<'a>]) -> Vec<Entry<'a>> {
+    let mut sums = foldhash::HashMap::<&str, u32>::default();
+    entries.iter().for_each(|(host, slots)| *sums.entry(*host).or_default() += slots);
+    entries.iter().filter_map(|(host, _)| Some((*host, sums.remove(host)?))).collect()
+}
+
+/// Each entry, and the number of all slots. Torque writes `n/0+n/1` or `n/0-3,8`; in
 /// PBS Pro's `n/2*8` the 2 only numbers the jobs on that host.
-fn slots(list: &str) -> Option<(Vec<&str>, u32)> {
+fn slots(list: &str) -> Option<(Vec<Entry<'_>>, u32)> {
     let (mut hosts, mut total) = (Vec::new(), 0u32);
     for entry in list.split('+') {
         let (host, slots) = entry.rsplit_once('/').filter(|(host, _)| !host.is_empty())?;
@@ -44,7 +61,7 @@ fn slots(list: &str) -> Option<(Vec<&str>, u32)> {
             }
         };
         total = total.checked_add(count)?;
-        hosts.push(host);
+        hosts.push((host, count));
     }
     Some((hosts, total))
 }
@@ -86,7 +103,7 @@ mod tests {
     #[test]
     fn every_spelling_of_exec_host_counts_alike() {
         for list in ["a/1+a/0+b/5+a/2+b/6", "a/0-1,7+b/2-3", "a/0*2+b/9*2+a/1"] {
-            let Placement { hosts, given } = placed(&[("exec_host", list)]).unwrap();
+            let Placement { hosts, given, .. } = placed(&[("exec_host", list)]).unwrap();
             assert_eq!((given.nodes, given.cpus), (Some(2), Some(5)), "{list}");
             assert_eq!(hosts.unwrap().to_string(), "a,b");
         }

@@ -14,13 +14,17 @@ const NO_PROJECT: &str = "_pbs_project_default";
 
 /// All but its state and ending, which may rest on other records.
 pub fn job(id: &JobId, attributes: &Attributes, zone: &TimeZone) -> Result<Job, BadRecord> {
-    let Placement { hosts, given } = placement(attributes)?;
+    let Placement { hosts, given, uneven } = placement(attributes)?;
     let (allocated, request) = request(attributes, given)?;
     let start = attributes.time(&["start", "start_time", "stime"], zone)?;
     let end = attributes.time(&["end", "comp_time", "obittime"], zone)?;
     let span = start.zip(end).and_then(|(start, end)| Seconds::between(start, end));
     let owner = attributes.get("Job_Owner").and_then(|owner| owner.split('@').next());
     let project = attributes.get("project").filter(|project| *project != NO_PROJECT);
+    let mut used = usage(attributes)?;
+    if used.nodes.is_empty() {
+        used.nodes = uneven;
+    }
     Ok(Job {
         name: attributes.text(&["jobname", "Job_Name"]),
         user: attributes.text(&["user", "euser"]).or(owner.map(Text::from)),
@@ -34,7 +38,7 @@ pub fn job(id: &JobId, attributes: &Attributes, zone: &TimeZone) -> Result<Job, 
         hosts,
         allocated,
         request,
-        used: usage(attributes)?,
+        used,
         ..unknown_job(id)
     })
 }

@@ -184,10 +184,12 @@ fn answer(
     runs: impl IntoIterator<Item = Run>,
     respond: impl FnOnce(TaggedJobs) -> Response,
 ) -> Response {
-    let (evidence, verdicts, tags): (Vec<_>, Vec<_>, Vec<_>) =
-        runs.into_iter().map(|run| (run.evidence, run.verdict, run.tags)).collect();
+    let (evidence, verdicts, marks): (Vec<_>, Vec<_>, Vec<_>) = runs
+        .into_iter()
+        .map(|run| (run.evidence, run.verdict, [run.tags, run.dismissed]))
+        .collect();
     let reports = Reports::stored(&evidence, &verdicts, &monitor.config.policy)
         .in_dialects(Dialects::new(&monitor.config, None))
         .with_energy(&monitor.config.accounting);
-    respond(TaggedJobs::new(&Vec::from_iter(reports.iter()), &tags, &reports.overview()))
+    respond(TaggedJobs::new(&Vec::from_iter(reports.iter()), &marks, &reports.overview()))
 }

@@ -15,7 +15,7 @@ use crate::{App, Failure, Visitor};
 /// Who wastes most
 ///
 /// For support staff and administrators. It counts the waste that errors and warnings explain, once
-/// for each job, by the day (UTC) on which the job ended.
+/// for each job, by the site's day on which the job ended.
 #[utoipa::path(get, path = "/api/v1/ranking", tag = "jobs", operation_id = "rank_by_waste",
     params(
         ("of" = Option<String>, Query, description = "users (the default), projects or running."),

@@ -123,7 +123,10 @@ impl UsageQuery {
 }
 
 fn names(parameter: &str, values: &[String]) -> Result<Vec<Text>, Failure> {
-    let names = values.iter().flat_map(|value| value.split(',')).filter(|name| !name.is_empty());
+    let names = values
+        .iter()
+        .flat_map(|value| crate::query::values_of(value))
+        .filter(|name| !name.is_empty());
     let names: Vec<_> = names.map(Text::from).collect();
     if names.len() > MOST_NAMES {
         return Err(Failure::bad_request(format!(

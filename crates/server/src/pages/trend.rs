@@ -12,7 +12,7 @@ const FEWEST_DAYS: i32 = 7;
 #[derive(Template)]
 #[template(path = "trend.html")]
 pub struct Trends {
-    /// Every day of the period, in UTC as the roll-ups are; `None` where no job ended.
+    /// Every day of the period, as in [`DayUsage::day`]; `None` where no job ended.
     days: Vec<(Timestamp, Option<DayUsage>)>,
 }
 

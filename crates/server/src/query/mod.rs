@@ -1,5 +1,6 @@
 //! The job list's query string, which the page, the API and the CSV file read alike.
 
+mod commas;
 mod parameters;
 mod sort;
 
@@ -12,6 +13,7 @@ use jobgauge_store::Listing;
 use utoipa::openapi::path::{self, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Required, Type};
 
+pub use commas::{listed, values_of};
 pub use parameters::none_of;
 use parameters::{Draft, PARAMETERS, Parameter, Takes};
 pub use sort::spell as spell_sort;
@@ -110,8 +112,9 @@ impl Terms {
         let mut terms = Self::default();
         for (name, values) in &pairs {
             let (name, takes) = find(name)?;
-            let values = values.split(|letter| letter == ',' && takes == Takes::List);
-            for value in values.map(str::trim).filter(|value| !value.is_empty()) {
+            let values =
+                if takes == Takes::List { values_of(values) } else { vec![values.clone()] };
+            for value in values.iter().map(|value| value.trim()).filter(|value| !value.is_empty()) {
                 if terms.has(name, value) {
                     continue;
                 }
@@ -153,6 +156,11 @@ impl Terms {
         terms
     }
 
+    /// `kind` is `user` or `project`, and `None` stands for the jobs that have none.
+    pub fn owned_by(&self, kind: &'static str, name: Option<&str>) -> Self {
+        name.map_or_else(|| self.with("without", kind), |name| self.with(kind, name))
+    }
+
     /// The terms that pass, from the first page.
     pub fn keeping(&self, passes: impl Fn(&str, &str) -> bool) -> Self {
         let kept = self.0.iter().filter(|(name, value)| *name != "after" && passes(name, value));
@@ -165,7 +173,15 @@ impl fmt::Display for Terms {
         if self.0.is_empty() {
             return Ok(());
         }
-        write!(f, "?{}", serde_html_form::to_string(&self.0).map_err(|_| fmt::Error)?)
+        let spelled = self.iter().map(|(name, value)| match name {
+            "user" | "project" | "partition" => (name, listed(value)),
+            _ => (name, value.into()),
+        });
+        write!(
+            f,
+            "?{}",
+            serde_html_form::to_string(Vec::from_iter(spelled)).map_err(|_| fmt::Error)?
+        )
     }
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use jobgauge_model::{Seconds, State, Text};
 use jobgauge_site::parse_time;
-use jobgauge_store::Listing;
+use jobgauge_store::{Criteria, Listing};
 
 use super::sort;
 
@@ -41,6 +41,7 @@ pub const PARAMETERS: &[Parameter] = &[
     list("cluster", "Clusters.", |d, v| add(&mut d.listing.criteria.clusters, v)),
     list("user", "The jobs' owners.", |d, v| add(&mut d.listing.criteria.users, v)),
     list("project", "Projects (accounts).", |d, v| add(&mut d.listing.criteria.projects, v)),
+    list("without", "user or project, for the jobs whose record names none.", |d, v| without(&mut d.listing.criteria, v)),
     list("partition", "Partitions (queues).", |d, v| add(&mut d.listing.criteria.partitions, v)),
     Parameter { name: "name", takes: Takes::Several, about: "Job names, in which * stands for any text.", read: |d, v| add(&mut d.listing.criteria.names, v) },
     list("state", "States, such as running or out-of-memory.", |d, v| state(v).map(|state| d.listing.criteria.states.push(state))),
@@ -104,6 +105,15 @@ pub fn none_of<'a>(text: &str, what: &str, known: impl IntoIterator<Item = &'a s
 
 fn add(values: &mut Vec<Text>, value: &str) -> Result<(), String> {
     values.push(value.into());
+    Ok(())
+}
+
+fn without(criteria: &mut Criteria, text: &str) -> Result<(), String> {
+    match text {
+        "user" => criteria.lacks_user = true,
+        "project" => criteria.lacks_project = true,
+        _ => return Err(none_of(text, "choice", ["user", "project"])),
+    }
     Ok(())
 }
 

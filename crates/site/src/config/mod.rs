@@ -139,7 +139,9 @@ impl Config {
             config.scheduler =
                 Some(Scheduler::from_id(name.as_ref()).ok_or(Fault::at(&name, cause))?);
         }
-        let is_rule = |id: &str| common.site_rules.find(id).is_some();
+        let is_rule = |pattern: &str| {
+            common.site_rules.all().any(|rule| jobgauge_notify::fits(pattern, rule.id))
+        };
         config.notify.check(&is_rule).map_err(|f| Fault { at: Some(f.at), cause: f.cause })?;
         if let Some(name) = file.timezone {
             config.zone = TimeZone::get(name.as_ref()).map_err(|error| Fault::at(&name, error))?;

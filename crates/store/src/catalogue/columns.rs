@@ -1,9 +1,11 @@
 //! The narrow part of a run: the columns that it is found, sorted and counted by.
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use jobgauge_model::{Job, Severity, State, Text};
 use sha2::{Digest, Sha256};
 
+use super::slice::day_of;
 use super::sql::{Cells, Param};
 use super::waste::causes::Causes;
 use super::{Origin, Run};
@@ -62,6 +64,9 @@ columns! {
     /// One of [`REACHES`].
     reach: i64,
     ended: Option<i64>,
+    /// The site's day of `last_seen`. Kept, so that the run leaves the sums of the day that it was
+    /// added to even after the time zone has changed.
+    end_day: Option<i64>,
     /// Orders ids by their job's number, then their task's.
     serial: Option<i64>,
     name: Option<Text>,
@@ -97,7 +102,7 @@ columns! {
 
 impl Columns {
     /// Leaves `owner`, `was_expired` and dismissals to the caller, who can look them up.
-    pub fn of(run: &Run) -> Self {
+    pub fn of(run: &Run, zone: &TimeZone) -> Self {
         let (record, job, share) = (&run.record, &run.evidence.job, run.verdict.efficiency);
         let finite = |figure: Option<f64>| figure.filter(|figure| figure.is_finite());
         let at = job.start.or(job.submit).or(job.end).map_or(NEVER, Timestamp::as_millisecond);
@@ -122,6 +127,7 @@ impl Columns {
             last_seen,
             reach: REACHES.into_iter().find(lasts_at_most).unwrap_or(UNBOUNDED),
             ended,
+            end_day: Timestamp::from_millisecond(last_seen).ok().map(|at| day_of(at, zone)),
             serial: serial(&record.id),
             name: job.name.as_ref().map(|it| it[..it.floor_char_boundary(MOST_NAME_BYTES)].into()),
             user_name: job.user.clone(),

@@ -45,7 +45,7 @@ pub use desk::*;
 pub use fetches::{Fetch, WantedFetch};
 pub use list::{Bounds, Criteria, Listing, Page, Row, RunFigures, Sample, Sort, SortKey};
 pub use runs::{Origin, Run, RunId, Saved};
-pub use slice::{Grouping, Slice};
+pub use slice::{Grouping, Slice, day_of};
 pub use summary::{DayUsage, StateCounts};
 pub use task_ranges::tasks_in;
 pub use waste::causes::{ANY_CAUSE, DISMISSED, NO_FINDING};

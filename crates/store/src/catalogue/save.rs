@@ -30,7 +30,7 @@ impl Catalogue {
         let drafts = runs.iter().map(|run| {
             let body = packer.run(run).map_err(packing_failed)?;
             Ok(Draft {
-                columns: Columns::of(run),
+                columns: Columns::of(run, &self.tariff.zone),
                 marks: Marks::of(run),
                 means: means::of(run),
                 body,

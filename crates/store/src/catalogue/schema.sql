@@ -40,6 +40,7 @@ CREATE TABLE runs (
     last_seen BIGINT NOT NULL,
     reach BIGINT NOT NULL,
     ended BIGINT,
+    end_day BIGINT,
     serial BIGINT,
     name TEXT,
     user_name TEXT,

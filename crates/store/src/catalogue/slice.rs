@@ -1,5 +1,7 @@
 //! A part of the daily roll-ups.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use jobgauge_model::Text;
 
 use super::query::Arguments;
@@ -11,7 +13,7 @@ pub struct Slice {
     pub user: Option<Text>,
     pub project: Option<Text>,
     pub cluster: Option<Text>,
-    /// In UTC, counted from 1970.
+    /// As [`day_of`] counts.
     pub first_day: i64,
     /// Included.
     pub last_day: i64,
@@ -21,6 +23,11 @@ pub struct Slice {
 pub enum Grouping {
     User,
     Project,
+}
+
+/// The day in the site's time zone, counted from 1970.
+pub fn day_of(at: Timestamp, zone: &TimeZone) -> i64 {
+    (at.as_second() + i64::from(zone.to_offset(at).seconds())).div_euclid(86_400)
 }
 
 impl Slice {

@@ -6,6 +6,7 @@ use jobgauge_model::{Seconds, State, Text, text};
 use super::columns::{FOREVER, HOUR};
 use super::marks::Kind;
 use super::query::Arguments;
+use super::slice::day_of;
 use super::sql::{Cells, Params, Sql};
 use super::tally::{DAY, EVERYBODY, USAGE};
 use super::{Catalogue, Criteria, Grouping, Slice, task_ranges};
@@ -44,10 +45,11 @@ impl StateCounts {
     }
 }
 
-/// The runs that ended on one day, in UTC, or in several from that day on. Each share is weighed by
-/// the hours of those runs whose share is known.
+/// The runs that ended on one of the site's days, or in several from that day on. Each share is
+/// weighed by the hours of those runs whose share is known.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DayUsage {
+    /// Only its date in UTC has a meaning.
     pub day: Timestamp,
     pub jobs: u64,
     pub failures: u64,
@@ -94,7 +96,7 @@ impl Catalogue {
     pub fn usage_by_day(&self, sight: &Sight, since: Timestamp) -> Result<Vec<DayUsage>> {
         let mut arguments = Arguments::default();
         let in_sight = rolled_up(&mut arguments, sight);
-        let first = arguments.add(since.as_millisecond().div_euclid(DAY));
+        let first = arguments.add(day_of(since, &self.tariff.zone));
         let sums = usage_sums();
         let query = format!(
             "SELECT day * {DAY}, {sums} FROM usage r WHERE {in_sight} AND day >= {first}

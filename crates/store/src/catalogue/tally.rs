@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use foldhash::HashMap;
 use jobgauge_model::{State, Text};
 
-use super::columns::{Columns, FOREVER, HOUR, NEVER};
+use super::columns::{Columns, HOUR};
 use super::sql::{Param, Sql};
 use super::waste::causes::{Causes, DISMISSED, NO_FINDING};
 use crate::Result;
@@ -18,7 +18,8 @@ pub(super) const USAGE: [&str; 14] = [
     "jobs", "failures", "jobs_with_waste", "cores", "gpus", "wasted",
     "cpu_known", "cpu_used", "mem_known", "mem_used", "gpu_known", "gpu_used", "waits", "waited",
 ];
-const WASTE: [&str; 5] = ["runs", "firsts", "cores", "gpus", "memory"];
+const WASTE: [&str; 8] =
+    ["runs", "firsts", "cores", "gpus", "memory", "with_cores", "with_gpus", "with_memory"];
 const COUNTS: [&str; 3] = ["runs", "short", "with_problem"];
 /// Far above any real run, and low enough that an absurd one leaves the sums exact.
 const MOST_CORE_MILLIS: f64 = 1e15;
@@ -29,7 +30,7 @@ pub(super) struct Tally {
     arrays: HashMap<(i64, State), [i64; 3]>,
     usage: HashMap<(i64, i64, Text), [f64; 14]>,
     partition_usage: HashMap<(i64, Text, Text), [f64; USAGE.len()]>,
-    waste: HashMap<(i64, i64, Text, Text, i64), [f64; 5]>,
+    waste: HashMap<(i64, i64, Text, Text, i64), [f64; WASTE.len()]>,
 }
 
 impl Tally {
@@ -74,7 +75,9 @@ impl Tally {
             let kin = run.kin.filter(|_| ![DISMISSED, NO_FINDING].contains(&share.cause));
             let key = (run.owner, day, run.cluster.clone(), share.cause.into(), kin.unwrap_or(0));
             let [cores, gpus, memory] = share.millis.map(|millis| millis as f64);
-            let change = [1.0, f64::from(share.is_first), cores, gpus, memory];
+            let [with_cores, with_gpus, with_memory] = share.kinds().map(|has| has as f64);
+            let is_first = f64::from(share.is_first);
+            let change = [1.0, is_first, cores, gpus, memory, with_cores, with_gpus, with_memory];
             add_each(self.waste.entry(key).or_default(), change.map(|figure| figure * times));
         }
     }
@@ -106,8 +109,7 @@ impl Tally {
 
 /// The day that a run counts for, unless it has not ended or is counted already.
 fn day_of(run: &Columns) -> Option<i64> {
-    let counts = !run.was_expired && ![NEVER, FOREVER].contains(&run.last_seen);
-    counts.then(|| run.last_seen.div_euclid(DAY))
+    run.end_day.filter(|_| !run.was_expired)
 }
 
 /// In the order of [`USAGE`]. Whole numbers, so that subtracting a run leaves no trace of it.

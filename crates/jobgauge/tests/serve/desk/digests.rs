@@ -150,3 +150,20 @@ fn the_command_and_the_server_share_the_outbox_and_what_was_told() {
     await_round(&site, &site.visitor("sue", "support"), "zoe");
     assert_eq!(mails_to(&site, "ann").len(), 1);
 }
+
+#[test]
+fn a_digest_waits_for_its_users_address() {
+    let mut site = mailing_site(POLICY);
+    let toml = fs::read_to_string(site.path("config.toml")).unwrap();
+    fs::write(site.path("config.toml"), toml.replace("addresses.domain", "# domain")).unwrap();
+    site.start(&[]);
+    let staff = site.visitor("sue", "support");
+    record(&site, vec![wasteful("ann", "1", this_second())]);
+    eventually("a failed attempt", || {
+        outbox(&staff, "").pop().filter(|row| !row["problem"].is_null())
+    });
+    site.stop();
+    configure(&site, POLICY);
+    site.start(&[]);
+    await_messages(&staff, "user=ann&state=sent", 1);
+}

@@ -75,7 +75,7 @@ impl<'a> Causes<'a> {
             tone: self.tone(&sum.cause),
             link: (sum.cause != NO_FINDING).then(|| link(&sum.cause)),
             is_current: current == Some(sum.cause.as_str()),
-            jobs: count(sum.findings, "job").to_string(),
+            jobs: count(self.jobs(sum), "job").to_string(),
             figure: match self.measure {
                 Some(measure) => decimal(measure.size(&sum.waste)).to_string(),
                 None => wording::waste(&sum.waste),
@@ -89,6 +89,12 @@ impl<'a> Causes<'a> {
                 .collect()
         };
         CauseList { lines: lines(true), aside: lines(false) }
+    }
+
+    /// Those of a finding are the ones that its link leads to, whatever it cost each.
+    fn jobs(&self, sum: &CauseWaste) -> u64 {
+        let measure = self.measure.filter(|_| sum.cause == NO_FINDING);
+        measure.map_or(sum.findings, |measure| measure.sources(sum))
     }
 
     /// Stacks the measure of the sums in each step, or without one their findings.

@@ -5,7 +5,6 @@ pub mod causes;
 use askama::Template;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use jiff::Timestamp;
 use jobgauge_model::decimal;
 use jobgauge_render::chart::Column;
 use jobgauge_render::csv::Table;
@@ -13,7 +12,7 @@ use jobgauge_store::{Catalogue, Sight, Slice};
 
 use super::Shell;
 use crate::Failure;
-use crate::period::{Period, day_of, midnight};
+use crate::period::{Period, calendar};
 use crate::query::{Terms, none_of};
 
 const PRESETS: [(&str, &str); 6] = [
@@ -109,8 +108,7 @@ impl Controls {
         let terms = here.terms.keeping(|name, _| !matches!(name, "days" | "from" | "to"));
         let (mut presets, mut dates) = (Vec::new(), Vec::new());
         if let Some(period) = period {
-            let today = day_of(Timestamp::now());
-            let days = (period.last == today).then(|| period.days().to_string());
+            let days = period.ends_today().then(|| period.days().to_string());
             let current = here.terms.get("days").filter(|days| *days == "all").or(days.as_deref());
             presets.extend(PRESETS.map(|(label, days)| Choice {
                 label: label.into(),
@@ -151,7 +149,7 @@ impl Menu {
 /// A column for one step of a period. `figures` is for its tooltip.
 pub fn column(whole: Period, step: Period, figures: &str, values: Vec<f64>) -> Column {
     let format = if whole.days() > 366 { "%b %Y" } else { "%-d %b" };
-    let label = midnight(step.first).strftime(format).to_string();
+    let label = calendar(step.first).strftime(format).to_string();
     Column { label, hint: format!("{}\n{figures}", step.in_words()), values }
 }
 

@@ -8,7 +8,7 @@ use jobgauge_model::{Seconds, State, Text, percent};
 use jobgauge_store::ANY_CAUSE;
 
 use super::row::state_name;
-use crate::query::Terms;
+use crate::query::{Terms, listed};
 
 /// What the bounds are about, by the end of their parameters' names.
 const BOUNDED: [(&str, &str); 7] = [
@@ -21,8 +21,8 @@ const BOUNDED: [(&str, &str); 7] = [
     ("gpu_efficiency", "GPU used"),
 ];
 /// The parameters that the form has no field for. The last two are the analysis's.
-const CARRIED: [&str; 9] =
-    ["sort", "limit", "id", "cause", "kin", "ended_since", "ended_before", "x", "y"];
+const CARRIED: [&str; 10] =
+    ["sort", "limit", "id", "cause", "kin", "without", "ended_since", "ended_before", "x", "y"];
 const SHARES: [&str; 6] = ["0.1", "0.25", "0.5", "0.75", "0.9", "1"];
 
 #[derive(Template)]
@@ -46,7 +46,7 @@ struct Choice {
 impl FilterForm {
     /// As a text field takes them.
     fn values(&self, name: &str) -> String {
-        self.terms.all(name).collect::<Vec<_>>().join(", ")
+        self.terms.all(name).map(listed).collect::<Vec<_>>().join(", ")
     }
 
     fn is_set(&self, name: &str) -> bool {
@@ -110,9 +110,7 @@ pub fn chips(terms: &Terms, rules: &SiteRules) -> Vec<Chip> {
             }
             ("cause", ANY_CAUSE, _) => ("Only".into(), "ranked findings".into()),
             ("kin", ..) => ("Only".into(), "one recurring job".into()),
-            (.., Some(("ended", side))) => {
-                (format!("Ended {side}"), value.replace("T00:00:00Z", " UTC"))
-            }
+            (.., Some(("ended", side))) => (format!("Ended {side}"), value.into()),
             ("rule", ..) => ("Finding".into(), in_words(name, value)),
             (.., Some(("min", about))) => {
                 (format!("{} at least", bounded(about)?), in_words(name, value))

@@ -2,7 +2,6 @@
 
 use askama::Template;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use jobgauge_ledger::{By, Period, Question, Statement};
 use jobgauge_monitor::Monitor;
 use jobgauge_render::html::UsageView;
@@ -11,7 +10,7 @@ use jobgauge_store::Principal;
 use super::{Owner, Subject};
 use crate::Failure;
 use crate::pages::links::{Links, encoded};
-use crate::period::midnight;
+use crate::query::listed;
 
 #[derive(Template)]
 #[template(path = "owner/accounting.html")]
@@ -24,21 +23,15 @@ pub struct AccountingSection {
 }
 
 impl AccountingSection {
-    /// For the page's dates, as days of the site's time zone.
     pub fn read(
         monitor: &Monitor,
         principal: &Principal,
         subject: &Subject,
         links: &Links,
     ) -> Result<Self, Failure> {
-        let Subject { owner, name, sight, slice, period } = subject;
+        let Subject { owner, name, sight, slice, span: days, .. } = subject;
         let (catalogue, zone, now) =
             (&monitor.store.catalogue, &monitor.config.zone, Timestamp::now());
-        let [first, last] =
-            [period.first, period.last].map(|day| TimeZone::UTC.to_datetime(midnight(day)).date());
-        // The site's today can be a day ahead of the page's.
-        let is_up_to_today = last == TimeZone::UTC.to_datetime(now).date();
-        let last = if is_up_to_today { last.max(zone.to_datetime(now).date()) } else { last };
         let question = |by: &[By], period| Question {
             by: by.into(),
             period,
@@ -46,16 +39,19 @@ impl AccountingSection {
             projects: Vec::from_iter(slice.project.clone()),
             clusters: Vec::from_iter(slice.cluster.clone()),
         };
-        let days = Period::of_days(first, last, zone);
         let part = if *owner == Owner::User { By::Project } else { By::User };
-        let mut statement = catalogue.statement(sight, &question(&[part], days), now)?;
+        let mut statement = catalogue.statement(sight, &question(&[part], *days), now)?;
         // What is left now is of interest whichever days are shown.
         let onwards = Period { since: days.since.min(Some(now)), until: None };
         statement.balances = catalogue.balances_for(principal, &question(&[], onwards), now)?;
         statement.quotas = crate::quotas::of(monitor, principal, &question(&[], onwards))?;
 
-        let mut csv =
-            format!("{}/api/v1/usage?format=csv&{}={}", links.base, owner.noun(), encoded(name));
+        let mut csv = format!(
+            "{}/api/v1/usage?format=csv&{}={}",
+            links.base,
+            owner.noun(),
+            encoded(&listed(name))
+        );
         csv += &format!("&by={},cluster,class", part.id());
         let bounds = [("since", days.since), ("until", days.until)];
         csv.extend(bounds.into_iter().filter_map(|(key, at)| Some(format!("&{key}={}", at?))));
@@ -64,7 +60,7 @@ impl AccountingSection {
             statement,
             by_class: catalogue.statement(
                 sight,
-                &question(&[By::Cluster, By::Class], days),
+                &question(&[By::Cluster, By::Class], *days),
                 now,
             )?,
             zone: zone.iana_name().unwrap_or("the server's time").into(),

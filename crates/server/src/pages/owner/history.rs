@@ -10,7 +10,7 @@ use super::Subject;
 use crate::Failure;
 use crate::pages::board::causes::Causes;
 use crate::pages::board::{Here, Panel, Tile, column, figure};
-use crate::period::{Period, day_of};
+use crate::period::Period;
 
 pub const USAGE_COLUMNS: &str = "jobs,failed,core_hours,gpu_hours,waste_core_hours,\
     efficiency_cpu,efficiency_mem,efficiency_gpu,mean_wait_s";
@@ -29,8 +29,17 @@ impl History {
     pub fn read(catalogue: &Catalogue, subject: &Subject) -> Result<Self, Failure> {
         let (sight, slice, period) = (&subject.sight, &subject.slice, subject.period);
         let usage = catalogue.usage_over_time(sight, slice, period.step())?;
-        let with_usage =
-            |step: Period| (step, usage.iter().find(|it| day_of(it.day) == step.first).cloned());
+        let with_usage = |step: Period| {
+            (
+                step,
+                usage
+                    .iter()
+                    .find(|it| {
+                        jobgauge_store::day_of(it.day, &jiff::tz::TimeZone::UTC) == step.first
+                    })
+                    .cloned(),
+            )
+        };
         Ok(Self {
             period,
             whole: catalogue.usage_over_time(sight, slice, period.days())?.pop(),

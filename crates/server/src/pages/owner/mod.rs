@@ -64,6 +64,8 @@ pub struct Subject {
     pub sight: Sight,
     pub slice: Slice,
     pub period: Period,
+    /// The same, as times.
+    pub span: jobgauge_ledger::Period,
 }
 
 #[derive(Template)]
@@ -227,8 +229,9 @@ impl Subject {
             return Err(Failure::not_found(format!("there is no such {}", owner.noun())));
         }
         slice.cluster = terms.get("cluster").map(Text::from);
-        let period = Period::narrow(&mut slice, terms, catalogue, &sight)?;
-        Ok(Self { owner, name, sight, slice, period })
+        let period = Period::narrow(&mut slice, terms, monitor, &sight)?;
+        let span = period.span(&monitor.config.zone);
+        Ok(Self { owner, name, sight, slice, period, span })
     }
 
     /// The list's filters for the jobs that the page counts.

@@ -12,7 +12,6 @@ use super::Subject;
 use crate::Failure;
 use crate::pages::board::causes::{Causes, WASTE_COLUMNS, numbers};
 use crate::pages::links::Links;
-use crate::period::midnight;
 
 const MOST_SAVINGS: usize = 3;
 
@@ -50,11 +49,8 @@ pub fn largest(
     sums.sort_by(|a, b| weight(b.1.waste).total_cmp(&weight(a.1.waste)));
     let saving = |(job, sum): (Recurring, CauseWaste)| -> Result<Saving, Failure> {
         let run = latest_run(catalogue, subject, &job, &sum.cause)?;
-        let mut filters =
-            subject.filters().with("cause", &sum.cause).with("kin", &job.kin.to_string());
-        if let Some(user) = &job.user {
-            filters = filters.with("user", user);
-        }
+        let filters = subject.filters().with("cause", &sum.cause).with("kin", &job.kin.to_string());
+        let filters = filters.owned_by("user", job.user.as_deref());
         Ok(Saving {
             title: causes.title(&sum.cause).into(),
             tone: causes.tone(&sum.cause),
@@ -71,18 +67,19 @@ pub fn largest(
 
 fn latest_run(
     catalogue: &Catalogue,
-    Subject { sight, slice, .. }: &Subject,
+    Subject { sight, slice, span, .. }: &Subject,
     job: &Recurring,
     cause: &Text,
 ) -> Result<Option<Run>, Failure> {
     let criteria = Criteria {
         users: Vec::from_iter(job.user.clone()),
+        lacks_user: job.user.is_none(),
         projects: Vec::from_iter(slice.project.clone()),
         clusters: Vec::from_iter(slice.cluster.clone()),
         causes: vec![cause.clone()],
         kin: Some(job.kin),
-        ended_since: Some(midnight(slice.first_day)),
-        ended_before: Some(midnight(slice.last_day + 1)),
+        ended_since: span.since,
+        ended_before: span.until,
         includes_short: true,
         ..Criteria::default()
     };

@@ -15,9 +15,10 @@ const MOST_PARTS: f64 = 1e15;
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct StoredBill(u8, i32, Vec<StoredLine>);
 
-/// Day, class, whether bought in, share, rate, whether it began or was carried over, and figures.
+/// Day, class, whether bought in, share, rate, whether it began or was carried over, figures, and
+/// whether it is undercharged.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct StoredLine(i64, Text, bool, f64, [f64; 3], [u8; 2], [Option<u64>; 7]);
+pub struct StoredLine(i64, Text, bool, f64, [f64; 3], [u8; 2], [Option<u64>; 7], bool);
 
 impl StoredBill {
     pub fn new(bill: Bill, job: &Job) -> Self {
@@ -47,13 +48,15 @@ impl StoredBill {
                 rate: Rate { core: *core, gpu: *gpu, gib: *gib },
                 counted: Counted::Elsewhere,
                 figures: Figures::default(),
+                is_undercharged: false,
             };
         (Bill { lines: self.lines().iter().map(line).collect() }, self.1 != place(job))
     }
 }
 
 impl StoredLine {
-    fn new(Line { day, class, ownership, share, rate, counted, figures }: Line) -> Self {
+    fn new(line: Line) -> Self {
+        let Line { day, class, ownership, share, rate, counted, figures, is_undercharged } = line;
         let parts = |amount: f64| (amount * PARTS_OF_ONE).round().min(MOST_PARTS) as u64;
         Self(
             day.map_or(UNKNOWN_DAY, day_number),
@@ -63,6 +66,7 @@ impl StoredLine {
             [rate.core, rate.gpu, rate.gib],
             [Counted::Began, Counted::CarriedOver].map(|way| (counted == way).into()),
             figures.0.map(|amount| amount.map(parts)),
+            is_undercharged,
         )
     }
 
@@ -74,8 +78,9 @@ impl StoredLine {
     /// What it adds to each of [`super::SUMS`].
     pub fn sums(&self) -> impl Iterator<Item = f64> {
         let figures = self.6.map(|parts| parts.map_or([0.0; 2], |parts| [parts as f64, 1.0]));
-        let counts = [1.0, self.5[0].into(), self.5[1].into()];
-        counts.into_iter().chain(figures.into_iter().flatten())
+        let runs = self.5.map(f64::from);
+        let undercharged = if self.7 { runs } else { [0.0; 2] };
+        [1.0].into_iter().chain(runs).chain(undercharged).chain(figures.into_iter().flatten())
     }
 }
 

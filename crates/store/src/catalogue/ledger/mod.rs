@@ -16,8 +16,8 @@ use super::Catalogue;
 
 /// The columns of `ledger` after its key. From `cores` on, they follow `Figures`.
 #[rustfmt::skip]
-const SUMS: [&str; 17] = [
-    "lines", "began", "carried_over",
+const SUMS: [&str; 19] = [
+    "lines", "began", "carried_over", "undercharged_began", "undercharged_carried_over",
     "cores", "with_cores", "gpus", "with_gpus", "units", "with_units", "wasted", "with_wasted",
     "measured", "with_measured", "estimated", "with_estimated", "unmetered", "with_unmetered",
 ];
@@ -29,7 +29,7 @@ const UNKNOWN_DAY: i64 = 0;
 #[derive(Clone)]
 pub(super) struct Tariff {
     accounting: Accounting,
-    zone: TimeZone,
+    pub zone: TimeZone,
 }
 
 impl Default for Tariff {

@@ -11,6 +11,8 @@ CREATE TABLE ledger (
     lines DOUBLE PRECISION NOT NULL,
     began DOUBLE PRECISION NOT NULL,
     carried_over DOUBLE PRECISION NOT NULL,
+    undercharged_began DOUBLE PRECISION NOT NULL,
+    undercharged_carried_over DOUBLE PRECISION NOT NULL,
     cores DOUBLE PRECISION NOT NULL,
     with_cores DOUBLE PRECISION NOT NULL,
     gpus DOUBLE PRECISION NOT NULL,

@@ -1,13 +1,14 @@
 //! Statements and balances, from the sums alone. They outlive the runs.
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 use jobgauge_ledger::{Balance, By, Entry, Figures, Ownership, Period, Question, Statement, Tally};
 use jobgauge_model::Text;
 
 use super::{PARTS_OF_ONE, SUMS, Tariff, UNKNOWN_DAY, day_number, day_of};
-use crate::catalogue::Catalogue;
 use crate::catalogue::query::Arguments;
 use crate::catalogue::sql::{Cells, Sql};
+use crate::catalogue::{Catalogue, Slice};
 use crate::{Result, Sight};
 
 const NAMED: [(By, &str); 5] = [
@@ -57,6 +58,18 @@ impl Catalogue {
             }
             Ok(balances)
         })
+    }
+
+    /// The first day for which one of the slice's runs was charged, whatever its own days.
+    pub fn first_day_charged(&self, sight: &Sight, slice: &Slice) -> Result<Option<Date>> {
+        let mut arguments = Arguments::default();
+        let query = format!(
+            "SELECT coalesce(min(r.day), {UNKNOWN_DAY}) FROM ledger r
+             WHERE {} AND r.day > {UNKNOWN_DAY}",
+            slice.on_any_day(sight, &mut arguments)
+        );
+        let day = self.database.read(|sql| sql.value::<i64>(&query, &arguments.params()))?;
+        Ok(day.and_then(day_of))
     }
 
     /// Those that the user's jobs in sight have ever been charged to.
@@ -115,7 +128,7 @@ impl Catalogue {
 fn entry(cells: &Cells) -> Result<Entry> {
     let sum = |position: usize| cells.get::<f64>(NAMED.len() + 2 + position);
     let mut figures = Figures::default();
-    for (figure, position) in figures.0.iter_mut().zip((3..).step_by(2)) {
+    for (figure, position) in figures.0.iter_mut().zip((5..).step_by(2)) {
         *figure = (sum(position + 1)? > 0.0).then_some(sum(position)? / PARTS_OF_ONE);
     }
     Ok(Entry {
@@ -128,6 +141,7 @@ fn entry(cells: &Cells) -> Result<Entry> {
         ownership: Ownership::of(cells.get(6)?),
         began: sum(1)? as u64,
         carried_over: sum(2)? as u64,
+        undercharged: [sum(3)? as u64, sum(4)? as u64],
         figures,
     })
 }

@@ -85,6 +85,8 @@ pub(super) fn of_criteria(
             .map(|by_user| Condition { test: arguments.owned_by(users, &[]), ..by_user }),
         one_of(SortKey::Project, projects, arguments)
             .map(|by_project| Condition { test: arguments.owned_by(&[], projects), ..by_project }),
+        criteria.lacks_user.then(|| lacking(SortKey::User)),
+        criteria.lacks_project.then(|| lacking(SortKey::Project)),
         marked(marks(Kind::Tag, &criteria.tags), arguments),
         marked(hosts, arguments),
         marked(marks(Kind::Rule, &criteria.rules), arguments),
@@ -130,6 +132,17 @@ fn one_of<T: Param + Ord>(
     let mut condition = equal_to(key.column(), values, || Stretch::of(key.column()), arguments)?;
     condition.orders.push(key);
     Some(condition)
+}
+
+/// `key` is the user or the project.
+fn lacking(key: SortKey) -> Condition {
+    let column = key.column();
+    Condition {
+        test: format!("r.owner IN (SELECT o.id FROM owners o WHERE o.{column} IS NULL)"),
+        stretches: vec![Stretch::of(column).with(format!("{column} IS NULL"))],
+        orders: vec![SortKey::Start],
+        overlaps: false,
+    }
 }
 
 fn marked(marks: Vec<Text>, arguments: &mut Arguments) -> Option<Condition> {

@@ -35,6 +35,9 @@ pub struct Criteria {
     pub clusters: Vec<Text>,
     pub users: Vec<Text>,
     pub projects: Vec<Text>,
+    /// Only runs whose record names none.
+    pub lacks_user: bool,
+    pub lacks_project: bool,
     pub partitions: Vec<Text>,
     /// `*` stands for any text.
     pub names: Vec<Text>,

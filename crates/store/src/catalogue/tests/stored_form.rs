@@ -28,7 +28,7 @@ fn the_first_versions_bytes_and_hashes_stay_valid() {
     let run = Unpacker::new().unwrap().run(include_bytes!("version-1.body")).unwrap();
     assert_eq!(run.record.key(), "alpha/4711_3/1767226200");
     assert_eq!(run.verdict.findings[0].fix.request.cpus, Some(64));
-    let columns = Columns::of(&run);
+    let columns = Columns::of(&run, &jiff::tz::TimeZone::UTC);
     assert_eq!(
         (columns.family, columns.job_hash()),
         (Some(3_993_414_599_049_985_913), -6_073_879_085_690_421_185)

@@ -48,6 +48,13 @@ pub struct Share<'a> {
     pub millis: Millis,
 }
 
+impl Share<'_> {
+    /// 1 for each kind of waste that it has.
+    pub fn kinds(&self) -> [u64; 3] {
+        self.millis.map(|millis| millis.min(1))
+    }
+}
+
 impl Causes {
     /// None of the findings is dismissed.
     pub fn of(verdict: &Verdict) -> Self {

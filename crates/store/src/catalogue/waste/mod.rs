@@ -22,6 +22,8 @@ pub struct CauseWaste {
     /// Summed over all causes, the runs that have any that is ranked.
     pub jobs: u64,
     pub waste: Waste,
+    /// The runs that its core-, GPU- and GiB-hours come from.
+    pub sources: [u64; 3],
 }
 
 impl CauseWaste {
@@ -117,7 +119,8 @@ impl Catalogue {
         let query = format!(
             "SELECT {}, CASE WHEN d.id IS NULL THEN r.cause ELSE '{DISMISSED}' END,
                     sum(r.runs), sum(CASE WHEN d.id IS NULL THEN r.firsts ELSE 0 END),
-                    sum(r.cores), sum(r.gpus), sum(r.memory)
+                    sum(r.cores), sum(r.gpus), sum(r.memory),
+                    sum(r.with_cores), sum(r.with_gpus), sum(r.with_memory)
              FROM waste r JOIN owners o ON o.id = r.owner
              LEFT JOIN dismissals d ON d.kin = r.kin AND d.cause = r.cause
              WHERE {} GROUP BY {groups} ORDER BY {groups}",
@@ -131,6 +134,7 @@ impl Catalogue {
                 findings: sum(1)? as u64,
                 jobs: sum(2)? as u64,
                 waste: hours([sum(3)?, sum(4)?, sum(5)?]),
+                sources: [sum(6)?, sum(7)?, sum(8)?].map(|runs| runs as u64),
             };
             Ok((read(cells)?, sums))
         };
@@ -149,6 +153,7 @@ fn running(cells: &Cells) -> Result<RunningWaste> {
         findings: 1,
         jobs: share.is_first.into(),
         waste: hours(share.millis.map(|millis| millis as f64)),
+        sources: share.kinds(),
     });
     Ok(RunningWaste {
         run: RunId(cells.get(0)?),

@@ -1,6 +1,6 @@
 -- A roll-up of waste by its cause, for the day on which runs ended. `kin` is 0 for runs that have
 -- none, and for causes that are no rule. `runs` counts those with this cause, and `firsts` those
--- for which it is the first to be ranked. From `cores` on, whole core-, GPU- or GiB-milliseconds.
+-- for which it is the first to be ranked. Then come whole core-, GPU- or GiB-milliseconds.
 CREATE TABLE waste (
     owner BIGINT NOT NULL,
     day BIGINT NOT NULL,
@@ -12,6 +12,10 @@ CREATE TABLE waste (
     cores DOUBLE PRECISION NOT NULL,
     gpus DOUBLE PRECISION NOT NULL,
     memory DOUBLE PRECISION NOT NULL,
+    -- The runs that added to each of those three.
+    with_cores DOUBLE PRECISION NOT NULL,
+    with_gpus DOUBLE PRECISION NOT NULL,
+    with_memory DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (owner, day, cluster, cause, kin)
 ) WITHOUT ROWID;
 
