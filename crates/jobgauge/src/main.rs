@@ -115,7 +115,7 @@ enum Command {
     Calibrate(calibrate::Args),
     /// Moves a data folder to the PostgreSQL, VictoriaMetrics and S3 of [storage], and verifies the copy
     #[cfg(feature = "server")]
-    Migrate(site_options::DataAndConfig),
+    Migrate(migrate::Args),
     /// The accounts that log in to the server
     #[cfg(feature = "server")]
     User(accounts::Args<user::Action>),

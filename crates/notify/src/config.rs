@@ -74,7 +74,8 @@ pub(crate) struct Smtp {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Tls {
     #[default]
-    StartTls,
+    #[serde(rename = "starttls")]
+    Upgraded,
     Implicit,
     None,
 }

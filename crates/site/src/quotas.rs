@@ -25,8 +25,11 @@ pub struct QuotaReader {
     /// `None` leaves it to what is installed, and then only for whoever runs this.
     configured: Option<Vec<QuotaCommand>>,
     me: OnceLock<Option<String>>,
-    answers: Mutex<HashMap<Holder, (Instant, Arc<OnceLock<Quotas>>)>>,
+    answers: Mutex<HashMap<Holder, Asked>>,
 }
+
+/// When, and the answer once it has come.
+type Asked = (Instant, Arc<OnceLock<Quotas>>);
 
 impl QuotaReader {
     pub fn new(config: &Config, host: Host) -> Self {

@@ -69,7 +69,12 @@ impl Store {
     fn open_parts(folder: &Path, engines: &Engines) -> Result<Self> {
         let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
         made.map_err(|cause| Error::File { path: folder.into(), cause })?;
-        moving::check_places(folder, engines)?;
+        moving::check_folder(folder, engines)?;
+        let store = Self::assemble(folder, engines)?;
+        store.check_places().map(|()| store)
+    }
+
+    fn assemble(folder: &Path, engines: &Engines) -> Result<Self> {
         let catalogue = Catalogue::of(folder, engines)?;
         let samples = match &engines.samples {
             Some(address) => Samples::connect(address, engines, catalogue.clone())?,

@@ -1,12 +1,15 @@
-//! Moves the parts of a data folder to the engines that are to hold them.
+//! Moves the parts of a data folder to their engines, and keeps processes from looking for a part
+//! where it is not: a site must never seem empty because of a configuration.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Archives, Catalogue, Engines, Error, Part, Result, Samples, lock_folder};
+use crate::{Archives, Catalogue, Engines, Error, Part, Result, Samples, Store, lock_folder};
 
 /// Where the originals are left.
 const MOVED: &str = "moved";
+/// Stands in a folder whose catalogue is in PostgreSQL.
+const SIGNPOST: &str = "catalogue.elsewhere";
 
 /// A part that has been copied and read back.
 pub struct Moved {
@@ -14,68 +17,101 @@ pub struct Moved {
     pub engine: String,
     /// Of rows, archives or samples.
     pub count: u64,
+    /// Those of them that did not come back as they were.
+    pub lost: u64,
     pub original: PathBuf,
 }
 
-/// Moves each part that has an engine and is still in the folder, or returns `None` if there is no
-/// more. A move that was cut off goes on where it stopped. `tell` hears what is being copied.
+/// Moves the next part that has an engine and is still in the folder. If there is none, the site's
+/// parts are where `engines` says from now on. A move that was cut off goes on where it stopped.
+/// `tell` hears what is being copied.
 pub fn move_next_part(
     folder: &Path,
     engines: &Engines,
+    accepts_loss: bool,
     tell: &dyn Fn(&str),
 ) -> Result<Option<Moved>> {
-    let Some(_lock) = lock_folder(folder)? else {
-        return Err(Error::Refused(format!(
-            "a server is using {}; stop it first",
-            folder.display()
-        )));
-    };
+    let taken = || Error::Refused(format!("a server is using {}; stop it first", folder.display()));
+    let _lock = lock_folder(folder)?.ok_or_else(taken)?;
     for part in Part::ALL {
         let Some(address) = engines.of(part).filter(|_| holds(folder, part)) else { continue };
-        let (here, original) = (folder.join(part.file_name()), place_after_move(folder, part));
+        let [here, original] = [folder, &folder.join(MOVED)].map(|it| it.join(part.file_name()));
         if original.exists() {
             let (here, original) = (here.display(), original.display());
-            return Err(Error::Refused(format!(
-                "{here} is newer than the move of {original}; remove one"
-            )));
+            let cause = format!("{here} is newer than the move of {original}; remove one");
+            return Err(Error::Refused(cause));
         }
-        let (engine, count) = match part {
+        let (engine, count, lost) = match part {
             Part::Catalogue => {
                 let target = Catalogue::connect(address)?;
-                (target.name(), Catalogue::copy_file(&here, &target, tell)?)
+                (target.name(), Catalogue::copy_file(&here, &target, tell)?, 0)
             }
-            Part::Archives => Archives::connect(address)?.take_over(&here, tell)?,
+            Part::Archives => {
+                let (engine, count) = Archives::connect(address)?.take_over(&here, tell)?;
+                (engine, count, 0)
+            }
             Part::Samples => Samples::connect(address, engines, Catalogue::of(folder, engines)?)?
-                .take_over(&here, tell)?,
+                .take_over(&here, accepts_loss, tell)?,
         };
         let put_aside =
             fs::create_dir_all(folder.join(MOVED)).and_then(|()| fs::rename(&here, &original));
         put_aside.map_err(|cause| Error::File { path: here, cause })?;
-        return Ok(Some(Moved { part, engine, count, original }));
+        return Ok(Some(Moved { part, engine, count, lost, original }));
     }
-    Ok(None)
+    check_folder(folder, engines)?;
+    let store = Store::assemble(folder, engines)?;
+    for (part, place) in store.places() {
+        store.catalogue.set_place(part, place.as_deref())?;
+    }
+    store.check_places().map(|()| None)
 }
 
-/// A site must not seem empty because its data is in the other place.
-pub(crate) fn check_places(folder: &Path, engines: &Engines) -> Result<()> {
-    for part in Part::ALL {
-        let (key, here) = (part.id(), folder.join(part.file_name()));
-        let (here, moved) = (here.display(), place_after_move(folder, part));
-        let cause = match engines.of(part) {
-            Some(_) if holds(folder, part) => format!(
-                "storage.{key} is set, but {here} has not been moved there; run `jobgauge migrate`, \
-                 or remove it to start afresh"
-            ),
-            None if moved.exists() => format!(
-                "{here} has been moved to a server, but storage.{key} is not set; give the site's \
-                 --config, or put {} back",
-                moved.display()
-            ),
-            _ => continue,
-        };
-        return Err(Error::Refused(cause));
+pub(crate) fn check_folder(folder: &Path, engines: &Engines) -> Result<()> {
+    let is_unmoved = |part: &Part| engines.of(*part).is_some() && holds(folder, *part);
+    if let Some(part) = Part::ALL.into_iter().find(is_unmoved) {
+        return Err(Error::Refused(format!(
+            "storage.{} is set, but {} has not been moved there; run `jobgauge migrate`, or remove \
+             it to start afresh",
+            part.id(),
+            folder.join(part.file_name()).display()
+        )));
+    }
+    if engines.catalogue.is_none() && folder.join(SIGNPOST).exists() {
+        return Err(Error::Refused(format!(
+            "this site's catalogue is in PostgreSQL, but storage.catalogue is not set; give the \
+             site's --config, or remove {} to do without it",
+            folder.join(SIGNPOST).display()
+        )));
     }
     Ok(())
+}
+
+impl Store {
+    /// The first to use an engine notes it down, and all later ones must agree.
+    pub(crate) fn check_places(&self) -> Result<()> {
+        for (part, ours) in self.places() {
+            match self.catalogue.place_of(part)? {
+                noted if noted == ours => {}
+                None => self.catalogue.set_place(part, ours.as_deref())?,
+                Some(noted) => {
+                    let (key, ours) = (part.id(), ours.as_deref().unwrap_or("the data folder"));
+                    return Err(Error::Refused(format!(
+                        "this site's {key} are in {noted}, but storage.{key} means {ours}; correct \
+                         it, or run `jobgauge migrate` if they are to be there from now on"
+                    )));
+                }
+            }
+        }
+        let path = self.folder.join(SIGNPOST);
+        if self.catalogue.is_shared() && !path.exists() {
+            fs::write(&path, "").map_err(|cause| Error::File { path, cause })?;
+        }
+        Ok(())
+    }
+
+    fn places(&self) -> [(Part, Option<String>); 2] {
+        [(Part::Archives, self.archives.place()), (Part::Samples, self.samples.place())]
+    }
 }
 
 fn holds(folder: &Path, part: Part) -> bool {
@@ -87,6 +123,18 @@ fn holds(folder: &Path, part: Part) -> bool {
     }
 }
 
-fn place_after_move(folder: &Path, part: Part) -> PathBuf {
-    folder.join(MOVED).join(part.file_name())
+#[test]
+fn a_process_that_would_look_elsewhere_is_refused_until_the_site_is_migrated() {
+    let folder = tempfile::tempdir().unwrap();
+    // Opening a store asks neither engine, so none listens here.
+    let engines = |prefix: &str| {
+        let url = format!("http://id:secret@127.0.0.1:9/bucket/{prefix}");
+        Engines { archives: Some(crate::Address { url, password: None }), ..Engines::default() }
+    };
+    let refusal = |engines| Store::open_on(folder.path(), &engines).err().map(|it| it.to_string());
+    assert_eq!([refusal(Engines::default()), refusal(engines("a"))], [None, None]);
+    assert!(refusal(engines("b")).unwrap().contains("are in S3 under bucket/a/, but"));
+    assert!(refusal(Engines::default()).unwrap().contains("means the data folder"));
+    assert!(move_next_part(folder.path(), &engines("b"), false, &|_| ()).unwrap().is_none());
+    assert_eq!(refusal(engines("b")), None);
 }

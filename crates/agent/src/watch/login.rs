@@ -104,8 +104,11 @@ impl Watch {
 /// Users' names by their numbers. They may come from a directory that is slow or down.
 pub struct Names {
     exempt: Vec<String>,
-    asked: HashMap<Text, (Instant, Arc<OnceLock<Option<Text>>>)>,
+    asked: HashMap<Text, Asked>,
 }
+
+/// When, and the answer once it has come.
+type Asked = (Instant, Arc<OnceLock<Option<Text>>>);
 
 impl Names {
     pub fn new(policy: &LoginPolicy) -> Self {

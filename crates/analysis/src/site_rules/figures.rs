@@ -14,8 +14,10 @@ pub struct Figure {
     pub label: String,
     pub kind: Kind,
     unknown: String,
-    read: Box<dyn Fn(&Case) -> Option<Value> + Send + Sync>,
+    read: Box<Reader>,
 }
+
+type Reader = dyn Fn(&Case) -> Option<Value> + Send + Sync;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {

@@ -60,7 +60,10 @@ impl Monitor {
                 tracing::error!(job = run.record.key(), %error, "cannot read a job's series");
                 JobSeries::default()
             }
-            found => found?.unwrap_or_default(),
+            found => found?.unwrap_or_else(|| {
+                tracing::warn!(job = run.record.key(), "a job's archive is gone");
+                JobSeries::default()
+            }),
         };
         let (from, to) =
             (selection.from.unwrap_or(Millis::MIN), selection.to.unwrap_or(Millis::MAX));

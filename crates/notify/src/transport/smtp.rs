@@ -36,7 +36,7 @@ struct Trust {
 impl Relay {
     pub fn open(config: &Smtp, timeout: Duration) -> Result<Self, SetupError> {
         let port = config.port.unwrap_or(match config.tls {
-            Tls::StartTls => 587,
+            Tls::Upgraded => 587,
             Tls::Implicit => 465,
             Tls::None => 25,
         });
@@ -100,7 +100,7 @@ impl Relay {
         let at_once = tls.filter(|_| self.tls == Tls::Implicit);
         let mut connection =
             SmtpConnection::connect(server, Some(self.timeout), &us, at_once, None)?;
-        if let Some(tls) = tls.filter(|_| self.tls == Tls::StartTls) {
+        if let Some(tls) = tls.filter(|_| self.tls == Tls::Upgraded) {
             connection.starttls(tls, &us)?;
         }
         Ok(connection)

@@ -99,11 +99,15 @@ impl Bucket {
 
     pub fn check(&self) -> Result<()> {
         let url = self.bucket.head_bucket(Some(&self.credentials)).sign(SIGNED_FOR);
-        let response = self.http.send(Request::head(url.as_str()), ())?;
+        let response = self.http.probe(Request::head(url.as_str()), ())?;
         match response.status() {
             StatusCode::NOT_FOUND => Err(self.http.error("there is no such bucket; create it")),
             _ => self.http.successful(response).map(drop),
         }
+    }
+
+    pub fn place(&self) -> String {
+        format!("S3 under {}/{}", self.bucket.name(), self.prefix)
     }
 
     fn key(&self, name: &str) -> String {

@@ -108,6 +108,10 @@ impl Archives {
         self.bucket().map(|bucket| bucket.http.name.as_str())
     }
 
+    pub(crate) fn place(&self) -> Option<String> {
+        self.bucket().map(Bucket::place)
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         self.bucket().map_or(Ok(()), Bucket::check)
     }

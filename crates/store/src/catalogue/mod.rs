@@ -16,6 +16,7 @@ mod list;
 mod marks;
 mod means;
 mod names;
+mod places;
 mod query;
 mod runs;
 mod save;
@@ -65,6 +66,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("ledger/schema.sql"),
     include_str!("waste/schema.sql"),
     include_str!("leases.sql"),
+    include_str!("places.sql"),
     include_str!("beside_samples/schema.sql"),
     include_str!("fetches.sql"),
     include_str!("cockpit/schema.sql"),

@@ -4,14 +4,15 @@ use std::io::Read;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use ureq::http::{Response, request};
+use ureq::http::{Request, Response, request};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{AsSendBody, Body};
 use url::{Host, Url};
 
-use super::{Address, Breaker};
+use super::{Address, Breaker, ON_PASSWORDS};
 use crate::{Error, Result};
 
+const PROBE_TIMEOUT: Duration = Duration::from_secs(8);
 const MOST_COMPLAINT_BYTES: u64 = 400;
 
 pub struct Http {
@@ -39,7 +40,16 @@ impl Http {
 
     /// Any status will do.
     pub fn send(&self, head: request::Builder, body: impl AsSendBody) -> Result<Response<Body>> {
+        self.run(head.body(body).map_err(|cause| self.error(cause))?)
+    }
+
+    /// As above, with little patience, so that a server that hangs soon shows as down.
+    pub fn probe(&self, head: request::Builder, body: impl AsSendBody) -> Result<Response<Body>> {
         let request = head.body(body).map_err(|cause| self.error(cause))?;
+        self.run(self.agent.configure_request(request).timeout_global(Some(PROBE_TIMEOUT)).build())
+    }
+
+    fn run(&self, request: Request<impl AsSendBody>) -> Result<Response<Body>> {
         self.breaker.guard(&self.name, || self.agent.run(request).map_err(|it| it.to_string()))
     }
 
@@ -66,7 +76,8 @@ impl Http {
 impl Address {
     /// The URL without its user and password, and these. `key` names it in an error.
     pub(crate) fn split(&self, key: &str) -> Result<(Url, Option<String>, Option<String>)> {
-        let mut url = Url::parse(&self.url).map_err(|cause| Error::engine(key, cause))?;
+        let wrong = |cause| Error::engine(key, format!("{cause}; {ON_PASSWORDS}"));
+        let mut url = Url::parse(&self.url).map_err(wrong)?;
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let user = Some(decoded(url.username())).filter(|user| !user.is_empty());
         let password = url.password().map(decoded).or_else(|| self.password.clone());

@@ -6,6 +6,10 @@ mod http;
 pub(crate) use self::breaker::Breaker;
 pub(crate) use self::http::Http;
 
+/// The usual cause of a URL that cannot be read.
+pub(crate) const ON_PASSWORDS: &str =
+    "a password with signs such as @, / or # must be percent-encoded, or in the password file";
+
 /// A part with no address stays in the data folder.
 #[derive(Clone, Default)]
 pub struct Engines {

@@ -201,10 +201,21 @@ impl Samples {
         self.victoria().map_or(Ok(()), Victoria::check)
     }
 
-    /// Copies a folder's day files. Returns the engine's name, and the number of samples.
-    pub(crate) fn take_over(&self, folder: &Path, tell: &dyn Fn(&str)) -> Result<(String, u64)> {
+    pub(crate) fn place(&self) -> Option<String> {
+        self.victoria().map(Victoria::place)
+    }
+
+    /// Copies a folder's day files. Returns the engine's name, the number of samples, and how many
+    /// of them it has not kept.
+    pub(crate) fn take_over(
+        &self,
+        folder: &Path,
+        accepts_loss: bool,
+        tell: &dyn Fn(&str),
+    ) -> Result<(String, u64, u64)> {
         let Some(victoria) = self.victoria() else { return Ok(Default::default()) };
-        Ok((victoria.name().into(), victoria.take_over(&DayFiles::open(folder)?, tell)?))
+        let (samples, lost) = victoria.take_over(&DayFiles::open(folder)?, accepts_loss, tell)?;
+        Ok((victoria.name().into(), samples, lost))
     }
 
     fn read_together(

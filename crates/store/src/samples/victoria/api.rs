@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
 use jobgauge_model::{Channel, Millis, Scope, Text, text};
 use serde::{Deserialize, Serialize};
-use ureq::http::Request;
+use ureq::http::{Request, request};
 use url::form_urlencoded;
 
 use super::Series;
@@ -72,8 +72,12 @@ impl Api {
     }
 
     pub fn check(&self) -> Result<()> {
-        self.import(b"")?;
-        self.receipts(&(1..=2)).map(drop)
+        self.write.probe("import")?;
+        self.read.probe(&format!("export?start=1&end=2&match%5B%5D={RECEIPT}"))
+    }
+
+    pub fn place(&self) -> String {
+        format!("VictoriaMetrics with site={:?}", self.site)
     }
 
     pub fn add_lines(&self, lines: &mut Vec<u8>, cluster: &str, host: &str, series: &[Series]) {
@@ -208,11 +212,16 @@ impl Endpoint {
     }
 
     fn post(&self, route: &str, kind: &str, body: &[u8]) -> Result<ureq::Body> {
-        let mut head = Request::post(format!("{}/api/v1/{route}", self.base));
-        if let Some(authorization) = &self.authorization {
-            head = head.header("Authorization", authorization);
-        }
-        self.http.successful(self.http.send(head.header("Content-Type", kind), body)?)
+        self.http.successful(self.http.send(self.head(route).header("Content-Type", kind), body)?)
+    }
+
+    fn probe(&self, route: &str) -> Result<()> {
+        self.http.successful(self.http.probe(self.head(route), "")?).map(drop)
+    }
+
+    fn head(&self, route: &str) -> request::Builder {
+        let head = Request::post(format!("{}/api/v1/{route}", self.base));
+        self.authorization.iter().fold(head, |head, value| head.header("Authorization", value))
     }
 }
 

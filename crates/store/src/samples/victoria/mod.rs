@@ -49,6 +49,10 @@ impl Victoria {
         self.api.name()
     }
 
+    pub fn place(&self) -> String {
+        self.api.place()
+    }
+
     pub fn check(&self) -> Result<()> {
         self.api.check()
     }

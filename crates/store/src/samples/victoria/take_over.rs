@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobgauge_model::{Millis, Points};
+use jobgauge_model::{Millis, Points, count};
 
 use super::{Series, Victoria};
 use crate::catalogue::Entries;
@@ -14,8 +14,13 @@ const SUBJECTS_AT_ONCE: usize = 8;
 const PAUSE_BEFORE_READING: Duration = Duration::from_secs(12);
 
 impl Victoria {
-    /// What is there already is not sent again. Returns the number of samples.
-    pub fn take_over(&self, files: &DayFiles, tell: &dyn Fn(&str)) -> Result<u64> {
+    /// What is there already is not sent again. Returns the number of samples, and of those lost.
+    pub fn take_over(
+        &self,
+        files: &DayFiles,
+        accepts_loss: bool,
+        tell: &dyn Fn(&str),
+    ) -> Result<(u64, u64)> {
         let days = files.days.within(Millis::MIN..=Millis::MAX)?;
         let mut has_sent = false;
         for day in &days {
@@ -29,22 +34,27 @@ impl Victoria {
         if has_sent {
             std::thread::sleep(PAUSE_BEFORE_READING);
         }
-        let mut samples = 0;
+        let (mut samples, mut lost, mut first) = (0, 0, None);
         for day in days {
             samples += self.compare(files, day, |Subject { host, .. }, series| {
+                lost += series.iter().map(|series| series.points.len() as u64).sum::<u64>();
                 let (path, name) = (files.days.path(day), &series[0].channel.name);
-                let cause = format!(
-                    "it does not give back {name:?} of {host:?} as {} has it; its -retentionPeriod \
-                     must reach back that far, and -dedup.minScrapeInterval be at most 1ms",
-                    path.display()
-                );
-                Err(Error::engine(self.name(), cause))
+                first.get_or_insert_with(|| format!("{name:?} of {host:?} in {}", path.display()));
+                Ok(())
             })?;
         }
-        Ok(samples)
+        let Some(first) = first.filter(|_| !accepts_loss) else { return Ok((samples, lost)) };
+        let cause = format!(
+            "of {}, it does not give back {lost} as they are, beginning with {first}. It drops those \
+             older than its -retentionPeriod or over two days ahead, thins them by \
+             -dedup.minScrapeInterval, and rounds small values beside huge ones. Mend that and \
+             migrate again, or add --accept-loss",
+            count(samples, "sample")
+        );
+        Err(Error::engine(self.name(), cause))
     }
 
-    /// Hands over each subject's series that it lacks. Returns the number of the day's samples.
+    /// Hands over each subject's samples that it lacks. Returns the number of the day's samples.
     fn compare(
         &self,
         files: &DayFiles,
@@ -63,7 +73,11 @@ impl Victoria {
             for ((subject, mut ours), theirs) in subjects.into_iter().zip(ours).zip(theirs) {
                 samples += ours.iter().map(|series| series.points.len() as u64).sum::<u64>();
                 let theirs = theirs.into_points();
-                ours.retain(|ours| !theirs.iter().any(|theirs| holds(theirs, ours)));
+                for ours in &mut ours {
+                    let copy = theirs.iter().find(|theirs| theirs.channel == ours.channel);
+                    drop_those_in(copy.map_or(&[], |copy| &copy.points), &mut ours.points);
+                }
+                ours.retain(|ours| !ours.points.is_empty());
                 if !ours.is_empty() {
                     lacking(subject, ours)?;
                 }
@@ -107,16 +121,20 @@ impl Victoria {
     }
 }
 
-/// It keeps about twelve digits of a value, and fewer beside much larger ones.
-fn holds(copy: &Points, original: &Points) -> bool {
-    if copy.channel != original.channel {
-        return false;
-    }
-    let largest = original.points.iter().fold(0.0, |most, (_, value)| value.abs().max(most));
-    original.points.iter().all(|(at, value)| {
-        let found = copy.points.binary_search_by_key(at, |(at, _)| *at);
-        found.is_ok_and(|it| {
-            (copy.points[it].1 - value).abs() <= 1e-10 * value.abs() + 1e-15 * largest
-        })
-    })
+/// It keeps about twelve digits of a value, and fewer beside much larger ones. That may cost a
+/// value which is next to nothing, and no other.
+fn drop_those_in(copy: &[(Millis, f64)], original: &mut Vec<(Millis, f64)>) {
+    let largest = original.iter().fold(0.0, |most, (_, value)| value.abs().max(most));
+    let next_to_nothing = (1e-15 * largest).min(1e-3);
+    original.retain(|(at, value)| {
+        let found = copy.binary_search_by_key(at, |(at, _)| *at);
+        !found.is_ok_and(|it| (copy[it].1 - value).abs() <= 1e-10 * value.abs() + next_to_nothing)
+    });
+}
+
+#[test]
+fn a_value_that_a_huge_one_has_rounded_away_is_not_verified() {
+    let mut original = vec![(1, 7.53), (2, 1.8e19), (3, 1.0 / 3.0), (4, 1e-9), (5, 1.0)];
+    drop_those_in(&[(1, 0.0), (2, 1.8e19), (3, 0.333_333_333_333), (4, 0.0)], &mut original);
+    assert_eq!(original, [(1, 7.53), (5, 1.0)]);
 }

@@ -10,6 +10,7 @@ use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::cause;
+use crate::engines::ON_PASSWORDS;
 use crate::{Address, Error, Result};
 
 /// A server that dies in its turn must give it up. The indexes were made for the queries, so the
@@ -30,7 +31,8 @@ impl Login {
     pub fn new(address: &Address) -> Result<Self> {
         let wrong = |cause: String| Error::engine("storage.catalogue", cause);
         let (url, schema) = without_own_parameters(&address.url).map_err(wrong)?;
-        let mut config: Config = url.parse().map_err(|error| wrong(cause(&error)))?;
+        let mut config: Config =
+            url.parse().map_err(|error| wrong(format!("{}; {ON_PASSWORDS}", cause(&error))))?;
         let password = address.password.clone().or_else(|| std::env::var("PGPASSWORD").ok());
         if let Some(password) = password.filter(|_| config.get_password().is_none()) {
             config.password(password);
@@ -54,17 +56,24 @@ impl Login {
             Some(tls) => self.config.connect(tls.clone()),
             None => self.config.connect(NoTls),
         };
-        let mut client = connected.map_err(|error| match cause(&error) {
-            cause if cause.contains("TLS") => format!(
-                "{cause}; name its authority's certificate in SSL_CERT_FILE, or add sslmode=disable"
-            ),
-            cause => cause,
-        })?;
+        let mut client = connected.map_err(|error| with_advice(cause(&error)))?;
         let schema = self.schema.as_ref().map(|schema| format!("; SET search_path = \"{schema}\""));
         let settings = [SETTINGS, schema.as_deref().unwrap_or_default()].concat();
         client.batch_execute(&settings).map_err(|error| cause(&error))?;
         Ok(client)
     }
+}
+
+fn with_advice(cause: String) -> String {
+    let advice = match &cause {
+        it if it.contains("does not support TLS") => "turn it on there, or add sslmode=disable",
+        it if it.contains("CaUsedAsEndEntity") => {
+            "the server shows an authority's certificate; make its own with basicConstraints=CA:FALSE"
+        }
+        it if it.contains("UnknownIssuer") => "name its authority's certificate in SSL_CERT_FILE",
+        _ => return cause,
+    };
+    format!("{cause}; {advice}")
 }
 
 /// `schema` is ours. The driver lacks libpq's stricter modes, but always verifies the server.
