@@ -93,6 +93,7 @@ record_view() {
 has_same_view() { cmp <(record_view "$1") "$WORK/view"; }
 is_logged_in() { curl -fsS --noproxy '*' -b "$WORK/cookies" "http://127.0.0.1:${PORT[$1]}/account" | grep -c alice; }
 has_archive() { compgen -G "$WORK/a/archives/*/*.series"; }
+has_mailed_each_once() { mails_satisfy 'map(.recipients) | length == 7 and (unique | length) == 7'; }
 has_polls() { (($(grep -cx "$1" "$WORK/polls") >= $2)); }
 has_duties() { [[ $(gauge doctor --data "$WORK/$1" | grep -c "process ${PID[$1]} ") -ge 2 ]]; }
 
@@ -139,6 +140,9 @@ check_the_move() {
     expect 'serve waits for the data to be moved' refuses 'jobgauge migrate' serve --data "$WORK/a"
     gauge migrate --data "$WORK/a" | tee "$WORK/said"
     expect 'migrate has verified all three parts' test "$(grep -c verified "$WORK/said")" = 3
+    start_mail_server "$WORK/mails"
+    printf '%s\n' '[notify]' 'from = "hpc@example.org"' 'addresses.domain = "example.org"' 'gather = "0s"' \
+        "smtp = { host = '127.0.0.1', port = ${MAIL_PORT:?}, tls = 'none' }" '[[notify.policy]]' >>"$WORK/config.toml"
     start_server a
     start_server b
     expect 'a server with an empty folder shows the same job and series' has_same_view b
@@ -148,6 +152,8 @@ check_the_move() {
 check_a_dead_server() {
     : >"$WORK/polls"
     expect 'the first server polls' has_polls a 5
+    expect 'each of the seven users gets a digest' has_mailed_each_once
+    expect 'and the outbox knows' shows a /api/v1/outbox '"waiting":0'
     expect 'it has the duties' has_duties a
     expect 'and the second has not polled' test "$(sort -u "$WORK/polls")" = a
     end_process "${PID[a]}"
@@ -188,6 +194,7 @@ check_replicas() {
     wait "$load"
 
     expect 'no job is lost, and none is listed or charged twice' has_each_job_once balancer
+    expect 'nobody was mailed twice' has_mailed_each_once
     expect 'the last has its series' shows a "/api/v1/jobs/lab/$(wc -l <"$WORK/ended")/series" mem_used
     expect 'every acknowledged sample is there' has_every_tick balancer
     expect 'the writes that VictoriaMetrics lost in its crash are noticed' grep 'lacks writes' "$WORK"/[ab].log
