@@ -146,7 +146,10 @@ impl<'a> Case<'a> {
 
     pub fn busy_cores(&self) -> Result<f64, Missing> {
         self.require_watched()?;
-        self.job.used.cpu.ok_or(Missing("the record has no CPU time"))?;
+        self.job.used.cpu.ok_or_else(|| match self.lacks_a_node() {
+            true => Missing::SILENT_NODES,
+            false => Missing("the record has no CPU time"),
+        })?;
         let busy = self.job.busy_cores().ok_or(Missing::ELAPSED)?;
         // sacct's manual warns that a step ended by a signal can lose its children's CPU time.
         let may_be_lost = self.job.scheduler == Some(Scheduler::Slurm)

@@ -111,10 +111,14 @@ impl<'a> Case<'a> {
         }
         self.require_watched()?;
         self.series(metrics).ok_or_else(|| {
-            Missing(match timelines.iter().any(|line| metrics.contains(&line.metric)) {
-                true => "its series include other jobs on the same nodes",
-                false => "its series lack the metric for this",
-            })
+            let lacks_nodes = |line: &Timeline| {
+                line.scope == Scope::Node && line.series.len() < self.nodes() as usize
+            };
+            match timelines.iter().find(|line| metrics.contains(&line.metric)) {
+                Some(line) if lacks_nodes(line) => Missing::SILENT_NODES,
+                Some(_) => Missing("its series include other jobs on the same nodes"),
+                None => Missing("its series lack the metric for this"),
+            }
         })
     }
 
@@ -122,7 +126,7 @@ impl<'a> Case<'a> {
     pub fn cpu_series(&self) -> Result<&'a Timeline, Missing> {
         let timeline = self.require_series(&[Metric::CpuBusy, Metric::CpuLoad])?;
         if self.job.used.blind_spot.is_some() || timeline.series.len() < self.nodes() as usize {
-            return Err(Missing("not all of the job's nodes were watched"));
+            return Err(Missing::SILENT_NODES);
         }
         Ok(timeline)
     }

@@ -25,6 +25,7 @@ mod rules;
 mod serial;
 mod siblings;
 mod signals;
+mod silence;
 mod site_rules;
 mod sizing;
 mod statistics;
@@ -45,10 +46,11 @@ pub use remedy::{Consent, Remedy};
 pub use rules::{RULES, Rule, is_still_going_wrong};
 pub use site_rules::{About, OwnRule, SiteRules, Words, figures};
 
-/// Works out the state of a run whose record shows only a kill, and what its series say of GPUs
-/// and energy. Comes before any [`Analysis`].
+/// Works out the state of a run whose record shows only a kill, and what its series say of CPU
+/// time, GPUs and energy. Comes before any [`Analysis`].
 pub fn settle(evidence: &mut Evidence, policy: &Policy) {
     let settings = policy.settings(&evidence.job);
     kill::settle(evidence, settings);
+    silence::settle(evidence);
     devices::settle(evidence);
 }

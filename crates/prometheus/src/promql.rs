@@ -125,7 +125,7 @@ fn matchers(Values { host_label, hosts, cluster, .. }: &Values) -> String {
     let names: Vec<_> = hosts.iter().map(|host| in_regex(host)).collect();
     let pattern = match names[..] {
         [] => ".+".into(),
-        _ => format!("({})([.:].*)?", names.join("|")),
+        _ => format!("(?i)({})([.:].*)?", names.join("|")),
     };
     let cluster = cluster.map(|(label, name)| format!(", {}=\"{}\"", label.0, in_string(name)));
     format!("{}=~\"{pattern}\"{}", host_label.0, cluster.unwrap_or_default())
@@ -164,7 +164,7 @@ mod tests {
         let query = r#"f(x{$hosts, a="$job", b=~"/$job_regex$"}[$window], "$1") by ($host)"#;
         assert_eq!(
             fill(query, &["n1".into(), "10.0.0.1".into()], "7[3]").unwrap(),
-            r#"f(x{instance=~"(n1|10\\x2e0\\x2e0\\x2e1)([.:].*)?", a="7\x5b3\x5d", b=~"/7\\x5b3\\x5d$"}[1500ms], "$1") by (instance)"#
+            r#"f(x{instance=~"(?i)(n1|10\\x2e0\\x2e0\\x2e1)([.:].*)?", a="7\x5b3\x5d", b=~"/7\\x5b3\\x5d$"}[1500ms], "$1") by (instance)"#
         );
         assert_eq!(fill("x{$hosts} == $job_number", &[], "1 or y"), None);
     }

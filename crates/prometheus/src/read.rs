@@ -33,7 +33,8 @@ pub struct Prometheus<'a> {
 pub struct Found {
     /// A node's figures come as [`Describes::SharedNode`], whoever else was there.
     pub timelines: Vec<Timeline>,
-    /// The hardware threads of all its nodes together, if each has told its own.
+    /// The hardware threads of all its nodes together, if each has told its own, or if the job
+    /// has just as many as it would were the others like those that have.
     pub hwthreads: Option<u32>,
     /// What cost some series, or may have.
     pub remarks: BTreeSet<String>,
@@ -93,9 +94,21 @@ impl<'a> Prometheus<'a> {
             }
         }
         let sizes = timelines.extract_if(.., |it| it.metric == Metric::CpuTotal).last();
-        let sizes = sizes.filter(|it| it.scope == Scope::Node && it.series.len() == hosts.len());
-        let hwthreads =
-            sizes.map(|it| it.series.iter().filter_map(Series::peak).sum::<f64>() as u32);
+        let hwthreads = sizes.filter(|it| it.scope == Scope::Node).and_then(|sizes| {
+            let told = sizes.series.iter().filter_map(Series::peak).sum::<f64>();
+            let all = (told * hosts.len() as f64 / sizes.series.len() as f64) as u32;
+            (sizes.series.len() == hosts.len() || job.allocated.cpus == Some(all)).then_some(all)
+        });
+        let has_series = |host: &&Text| {
+            let is_in = |it: &Timeline| it.series.binary_search_by(|it| it.host.cmp(host)).is_ok();
+            timelines.iter().any(is_in)
+        };
+        let unseen: Vec<_> = hosts.iter().filter(|host| !has_series(host)).collect();
+        if let Some(first) = unseen.first().filter(|_| !timelines.is_empty()) {
+            let more = (unseen.len() > 1).then(|| format!(" and {} more", unseen.len() - 1));
+            let (more, id) = (more.unwrap_or_default(), &job.id);
+            reader.remarks.insert(format!("there is nothing for {first}{more} of job {id}"));
+        }
         timelines.sort_by(|a, b| (&a.metric, a.scope).cmp(&(&b.metric, b.scope)));
         Ok(Found { timelines, hwthreads, remarks: reader.remarks })
     }
@@ -224,13 +237,11 @@ impl Reader<'_> {
         let label = |name: &Text| {
             row.labels.get(name).ok_or_else(|| bad(format!("its result has no label {name}")))
         };
-        let host = Text::from(host_in(label(&self.values.host_label.0)?));
+        let host = self.spelling_of(host_in(label(&self.values.host_label.0)?));
         let gpu = mapped.gpu_label.as_ref().map(|name| label(&name.0).cloned()).transpose()?;
         let mut points =
             row.points().filter_map(|(at, it)| Some((grid.step_at(at)?, it))).peekable();
-        if points.peek().is_none() || self.values.hosts.binary_search(&host).is_err() {
-            return Ok(());
-        }
+        let Some(host) = host.filter(|_| points.peek().is_some()) else { return Ok(()) };
         if table.len() > self.values.hosts.len() * MOST_GPUS_A_NODE {
             return Err(bad(format!("its result has over {MOST_GPUS_A_NODE} GPUs a node")));
         }
@@ -239,6 +250,13 @@ impl Reader<'_> {
             values[step] = Some(values[step].map_or(value, |other| other.max(value)));
         }
         Ok(())
+    }
+
+    /// The scheduler's, if the host is one of the run's.
+    fn spelling_of(&self, host: &str) -> Option<Text> {
+        let hosts = self.values.hosts;
+        let exact = hosts.binary_search_by(|it| it.as_str().cmp(host)).ok().map(|at| &hosts[at]);
+        exact.or_else(|| hosts.iter().find(|it| it.eq_ignore_ascii_case(host))).cloned()
     }
 
     /// A mistake in one query, which no second try would mend, costs only its series.

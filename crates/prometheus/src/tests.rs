@@ -44,7 +44,7 @@ impl Request {
 
     fn hosts(&self) -> Vec<&str> {
         self.0["query"]
-            .split("=~\"(")
+            .split("=~\"(?i)(")
             .nth(1)
             .unwrap()
             .split(')')
@@ -122,7 +122,10 @@ fn refusal(error: &str) -> Value {
 fn the_jobs_own_figures_are_preferred_to_its_nodes() {
     let levels = [
         ("cgroup_cpus", 8.0),
-        (r#"cgroup_cpu_total_seconds{instance=~"(n1|n2)([.:].*)?", site="alpha", jobid="42""#, 3.0),
+        (
+            r#"cgroup_cpu_total_seconds{instance=~"(?i)(n1|n2)([.:].*)?", site="alpha", jobid="42""#,
+            3.0,
+        ),
         ("node_", 64.0),
     ];
     let found = read((2, 3600), "cluster_label = 'site'", move |it| it.answer(&levels)).0.unwrap();
@@ -131,6 +134,16 @@ fn the_jobs_own_figures_are_preferred_to_its_nodes() {
     assert_eq!((&*busy.series[1].host, &busy.series[1].values), ("n2", &vec![Some(3.0); 118]));
     assert_eq!(timeline(&found, Metric::CpuLoad).describes, Describes::SharedNode);
     assert_eq!(found.hwthreads, Some(128));
+}
+
+#[test]
+fn a_host_is_found_whatever_its_case() {
+    let shout = |it: &Request| {
+        let reply = it.answer(&[("node_load1", 2.0)]).to_string();
+        serde_json::from_str(&reply.replace("n1.example", "N1.example")).unwrap()
+    };
+    let found = read((1, 3600), "", shout).0.unwrap();
+    assert_eq!(timeline(&found, Metric::CpuLoad).series[0].host, "n1");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 
 pub mod comparison;
 pub mod scaling;
+mod silence;
 pub mod usage;
 
 use std::fmt::Write;
@@ -196,6 +197,7 @@ pub fn other_usage(Report { evidence, verdict }: &Report) -> Vec<(&'static str, 
     let mut lines = vec![
         ("Remark", remark.unwrap_or_default().into()),
         ("Unseen", unseen),
+        ("Series", silence::silent_nodes(evidence).unwrap_or_default()),
         ("CPU time", joined(cpu_time)),
         ("I/O", joined(io)),
         ("Paging", joined(paging)),

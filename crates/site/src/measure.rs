@@ -169,7 +169,12 @@ fn take_memory(job: &mut Job, own: &Own) -> bool {
         return false;
     };
     let recorded = used.mem_peak.filter(|_| used.mem_kind == MemKind::Resident);
-    used.mem_peak_is_floor = !is_complete && (recorded.is_none() || used.mem_peak_is_floor);
+    // Accounting vouches for a node that fell silent only if it saw what the series did.
+    let has_silent_node = used.nodes.iter().any(|node| {
+        own.on(&Metric::MemUsed, Scope::Node, &node.host, ENOUGH_FOR_A_MEAN).next().is_none()
+    });
+    let is_vouched = recorded.is_some_and(|it| !has_silent_node || it >= measured * AGREEMENT);
+    used.mem_peak_is_floor = !is_complete && (!is_vouched || used.mem_peak_is_floor);
     (used.mem_peak, used.mem_kind) = (recorded.max(Some(measured)), MemKind::Resident);
     if let [only] = &mut used.nodes[..] {
         only.mem_peak = used.mem_peak;

@@ -20,7 +20,10 @@ Request one node, or start the program with a launcher.
 Where each node was measured, the finding names the idle ones. From accounting alone it says \
 \"likely\": all the CPU time fits on the nodes where something was started, but processes started \
 through ssh are not counted. If accounting saw almost no CPU time at all, that is the likelier \
-reason, and the finding is only a note.",
+reason, and the finding is only a note.
+
+A node whose series miss over a fifth of the run is not named as idle, and one that was seen to \
+work never counts as idle.",
     topic: Topic::Use,
     explains: &[
         "load-imbalance",
@@ -64,9 +67,15 @@ fn measured(case: &Case) -> Checked {
         .filter_map(|node| Some((&node.host, node.cpu? / elapsed)))
         .filter(|(_, busy)| *busy < background(case))
         .collect();
+    let is_any_working = idle.len() < nodes.len();
+    let (unsure, idle): (Vec<_>, Vec<_>) =
+        idle.into_iter().partition(|(host, _)| case.fell_silent(host));
+    if idle.is_empty() && !unsure.is_empty() && is_any_working {
+        return from_totals(case)?.map(Some).ok_or(Missing::SILENT_NODES);
+    }
     let working = case.nodes().saturating_sub(idle.len() as u32);
     // With every node idle, the number of nodes is not the cause.
-    if idle.is_empty() || idle.len() == nodes.len() || working == 0 {
+    if idle.is_empty() || !is_any_working || working == 0 {
         return Ok(None);
     }
     let summary = match idle[..] {
@@ -101,6 +110,9 @@ fn from_totals(case: &Case) -> Checked {
     let share = f64::from(working) / f64::from(nodes);
     let is_gpu_work = job.used.gpu_busy.is_some_and(|gpu| gpu > share);
     if working >= nodes || busy > cpus * share * 1.05 || busy >= cores * 0.9 || is_gpu_work {
+        return Ok(None);
+    }
+    if case.nodes_seen_working() > working {
         return Ok(None);
     }
     let facts = case.facts(&[Figure::BusyCores, Figure::Cpus, Figure::Nodes]);

@@ -18,6 +18,11 @@ struct Scraped {
 
 impl Scraped {
     fn start(cpus: u32) -> Self {
+        Self::with_second_node(cpus, 0.01, 180)
+    }
+
+    /// It has so many busy cores, and is scraped for so many minutes.
+    fn with_second_node(cpus: u32, busy: f64, minutes: usize) -> Self {
         let end = jiff::Timestamp::now().as_second() - 70;
         let start = end - 3 * 3600;
         let record = format!(
@@ -38,12 +43,13 @@ impl Scraped {
                 }
                 let asks_for = |word| String::from_utf8_lossy(&request).contains(word);
                 let levels = match () {
-                    () if asks_for("node_load1") || asks_for("nice") => &[7.9, 0.01][..],
+                    () if asks_for("node_load1") || asks_for("nice") => &[7.9, busy][..],
                     () if asks_for("idle") => &[8.0, 8.0],
                     () => &[],
                 };
                 let row = |(level, node): (&f64, u32)| {
                     let values = (start..=end).step_by(60).map(|at| json!([at, level.to_string()]));
+                    let values = values.take(if node == 2 { minutes } else { usize::MAX });
                     let instance = format!("n{node}.example.org:9100");
                     json!({"metric": {"instance": instance}, "values": Value::from_iter(values)})
                 };
@@ -66,10 +72,23 @@ impl Scraped {
 
     /// The job's JSON, and what was said on stderr.
     fn report(&self) -> (Value, String) {
-        let args = ["report", "--from", "-", "--format", "json", "--prometheus", &self.url];
+        let (json, stderr) = self.report_as("json");
+        (serde_json::from_str::<Value>(&json).unwrap()["jobs"][0].take(), stderr)
+    }
+
+    fn report_as(&self, format: &str) -> (String, String) {
+        let args = ["report", "--from", "-", "--format", format, "--prometheus", &self.url];
         let ran = Site::new().run(&args, &self.record);
         let stderr = ran.stderr.clone();
-        (serde_json::from_str::<Value>(&ran.text()).unwrap()["jobs"][0].take(), stderr)
+        (ran.text(), stderr)
+    }
+
+    /// Accounting has seen the first node's work, in the batch step.
+    fn with_accounting(mut self) -> Self {
+        let (head, job) = self.record.trim_end().split_once('\n').unwrap();
+        let step = job.replacen('7', "7.batch", 1).replace("|2|16|n[1-2]", "|1|8|n1");
+        self.record = format!("{head}|TotalCPU\n{job}|23:42:00\n{step}|23:42:00\n");
+        self
     }
 }
 
@@ -88,6 +107,44 @@ fn report_judges_on_the_nodes_series_only_where_they_are_the_jobs_and_whole() {
     let (job, stderr) = whole.report();
     assert_eq!(job["findings"], json!([]));
     assert!(stderr.contains("only part of the data"), "{stderr}");
+}
+
+#[test]
+fn a_node_whose_exporter_dies_is_not_idle() {
+    let prometheus = Scraped::with_second_node(16, 8.0, 25).with_accounting();
+    let (job, _) = prometheus.report();
+    assert_eq!((&job["findings"], &job["efficiency"]["cpu"]), (&json!([]), &Value::Null));
+    for format in ["text", "html"] {
+        let (report, _) = prometheus.report_as(format);
+        assert!(report.contains("m of 3h for n2") && !report.contains("--nodes=1"), "{report}");
+    }
+
+    // Where accounting saw it all, the sparkline stops with the series.
+    let mut prometheus = prometheus;
+    prometheus.record = prometheus.record.replace("23:42:00", "1-23:00:00");
+    prometheus.record =
+        prometheus.record.replace("7.batch", "7.0").replace("|1|8|n1", "|2|16|n[1-2]");
+    let (report, _) = prometheus.report_as("text");
+    let cpu = report.lines().find(|line| line.contains("of 16 cores")).unwrap();
+    let sparkline = cpu.split("cores").nth(1).unwrap().trim();
+    assert!(!sparkline.is_empty() && sparkline.chars().all(|it| "█#".contains(it)), "{report}");
+}
+
+#[test]
+fn a_node_without_an_exporter_is_named() {
+    let prometheus = Scraped::with_second_node(16, 8.0, 0);
+    for format in ["text", "html"] {
+        let (report, stderr) = prometheus.report_as(format);
+        assert!(report.contains("nothing for n2") && !report.contains("other jobs"), "{report}");
+        assert!(stderr.contains("there is nothing for n2 of job 7"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_host_in_capitals_has_its_series() {
+    let mut prometheus = Scraped::start(16);
+    prometheus.record = prometheus.record.replace("n[1-2]", "N[1-2]");
+    assert_eq!(prometheus.report().0["findings"][0]["summary"], "N2 did nothing");
 }
 
 #[test]
@@ -136,6 +193,18 @@ fn history_that_is_imported_later_gets_its_series_too() {
     let alice = site.visitor("alice", "user");
     let is_judged = || alice.get("/jobs/alpha/7").text.contains("n2 did nothing");
     eventually("the verdict", || is_judged().then_some(()));
+}
+
+#[test]
+fn what_is_imported_with_the_address_set_is_fetched_once_the_server_starts() {
+    let (prometheus, mut site) = (Scraped::with_second_node(16, 8.0, 25), Site::new());
+    let prometheus = prometheus.with_accounting();
+    site.configure(&format!("prometheus.url = '{}'", prometheus.url));
+    site.import(&prometheus.record);
+    site.start(&[]);
+    let alice = site.visitor("alice", "user");
+    let is_judged = |page: String| page.contains("m of 3h for n2") && !page.contains("likely only");
+    eventually("the verdict", || is_judged(alice.get("/jobs/alpha/7").text).then_some(()));
 }
 
 #[test]

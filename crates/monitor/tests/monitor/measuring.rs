@@ -61,6 +61,17 @@ fn a_node_that_was_busy_with_unknown_work_or_not_watched_is_not_called_idle() {
 }
 
 #[test]
+fn a_node_whose_agent_dies_is_not_called_idle() {
+    let site = Site::new();
+    site.send(END, agent("n1", 1..=120, 8.0, &[("1", 7.9)]));
+    site.send(END, agent("n2", 1..=40, 8.0, &[("1", 7.9)]));
+    let mut job = completed("1", "n[1-2]");
+    (job.used.cpu, job.used.nodes_launched) = (job.elapsed.map(|ran| ran * 7.9), Some(1));
+    site.poll(END, &[job]);
+    assert_eq!((site.rules("1"), site.run("1").verdict.efficiency.cpu), (vec![], None));
+}
+
+#[test]
 fn the_time_after_a_step_has_left_a_node_counts_as_idle_but_an_outage_does_not() {
     for (rest, busy) in [(Some(agent("n1", 81..=120, 0.0, &[])), 5.42), (None, 8.0)] {
         let site = Site::new();

@@ -77,8 +77,11 @@ impl Subject for ChartedJob<'_> {
     }
 
     fn whose(&self, timeline: &Timeline) -> (Tone, &'static str) {
+        let nodes = self.report.evidence.job.allocated.nodes.unwrap_or(1) as usize;
         match timeline.describes {
             Describes::Job => ("", "this job"),
+            // Without the other nodes' sizes, nothing shows whether it had these to itself.
+            Describes::SharedNode if timeline.series.len() < nodes => ("warning", "whole node"),
             Describes::SharedNode => ("warning", "whole node, with other jobs"),
         }
     }

@@ -110,9 +110,18 @@ fn sparkline(report: &Report, gauge: &Gauge, room: usize, unicode: bool) -> Opti
     if timeline.describes != Describes::Job || steps < 4 || room < 4 {
         return None;
     }
-    let total = |step| {
-        let values = timeline.series.iter().filter_map(|series| *series.values.get(step)?);
-        values.map(f64::from).reduce(|a, b| a + b)
+    // A sum without one of its nodes would look like a drop.
+    let nodes = report.evidence.job.allocated.nodes.unwrap_or(1) as usize;
+    let is_recorded = report.evidence.job.source == jobgauge_model::Source::Recording;
+    if !is_recorded && timeline.scope == Scope::Node && timeline.series.len() < nodes {
+        return None;
+    }
+    let total = |step: usize| {
+        let values = timeline.series.iter().map(|it| (*it.values.get(step)?).map(f64::from));
+        match is_recorded {
+            true => values.flatten().reduce(|a, b| a + b),
+            false => values.sum::<Option<f64>>(),
+        }
     };
     let cells = room.min(steps);
     let mean = |cell: usize| {
