@@ -149,7 +149,11 @@ fn take_cpu(job: &mut Job, own: &Own, snapshots: &[JobSnapshot], source: Source)
 fn take_memory(job: &mut Job, own: &Own) -> bool {
     let used = &mut job.used;
     let peaks = used.nodes.iter().map(|node| node.mem_peak);
-    let measured = peaks.reduce(|sum, peak| Some(sum? + peak?)).flatten().and_then(Bytes::nonzero);
+    // Some of the nodes can be enough to show that accounting's figure is too low.
+    let of_some = peaks.clone().flatten().reduce(|sum, peak| sum + peak);
+    let of_some = of_some.filter(|seen| used.mem_peak.is_some_and(|it| it < *seen * AGREEMENT));
+    let of_all = peaks.reduce(|sum, peak| Some(sum? + peak?)).flatten();
+    let measured = of_all.or(of_some).and_then(Bytes::nonzero);
     let is_watched = |node: &NodeUsage| {
         own.on(&Metric::MemUsed, Scope::Node, &node.host, ENOUGH_FOR_A_PEAK).next().is_some()
     };

@@ -72,6 +72,21 @@ fn a_node_whose_agent_dies_is_not_called_idle() {
 }
 
 #[test]
+fn memory_that_accounting_missed_is_a_floor_while_a_node_is_unseen() {
+    for second in [Some(agent("n2", 1..=40, 8.0, &[("1", 7.9)])), None] {
+        let site = Site::new();
+        site.send(END, agent("n1", 1..=120, 8.0, &[("1", 7.9)]));
+        let seen = Bytes::GIB.times(if second.is_some() { 12_u32 } else { 6 });
+        second.into_iter().for_each(|delivery| site.send(END, delivery));
+        let mut job = completed("1", "n[1-2]");
+        job.used.mem_peak = Some(Bytes::GIB);
+        site.poll(END, &[job]);
+        let used = site.run("1").evidence.job.used;
+        assert_eq!((used.mem_peak, used.mem_peak_is_floor), (Some(seen), true));
+    }
+}
+
+#[test]
 fn the_time_after_a_step_has_left_a_node_counts_as_idle_but_an_outage_does_not() {
     for (rest, busy) in [(Some(agent("n1", 81..=120, 0.0, &[])), 5.42), (None, 8.0)] {
         let site = Site::new();
