@@ -1,7 +1,6 @@
 //! Asks LDAP and OpenID Connect who a person is. Every call blocks, for a limited time.
 
 mod dn;
-mod jwt;
 mod ldap;
 mod oidc;
 mod rights;
@@ -9,7 +8,6 @@ mod trust;
 
 use jobgauge_model::Text;
 
-pub use jwt::verified_claims;
 pub use ldap::{Directory, Inquiry};
 pub use oidc::{Attempt, Provider};
 pub use rights::{Group, Rights, Staff, lead_groups};

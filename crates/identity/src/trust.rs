@@ -36,7 +36,7 @@ pub fn certificates(key: &str, file: &Path) -> Result<Vec<CertificateDer<'static
 
 /// Believes the certificates in the file alone or, without one, the system's.
 pub fn tls(key: &str, file: Option<&Path>) -> Result<Arc<ClientConfig>, Fault> {
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let broken = |cause: Error| Fault(format!("cannot set TLS up: {cause}; see login.{key}"));
     let verifier: Arc<dyn ServerCertVerifier> = match file {
         None => {

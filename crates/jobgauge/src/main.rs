@@ -128,8 +128,6 @@ enum Command {
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
-    // ureq takes it from here. Its own choice would add a second library of cryptography.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let done = match Cli::try_parse().unwrap_or_else(|error| run::exit_on_usage(&error)).command {
         #[cfg(feature = "server")]
         Command::Demo(args) => demo::main(&args),

@@ -6,7 +6,7 @@ use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Fault, verified_claims};
+use crate::Fault;
 
 /// Each is read by itself, so that one of a kind that we do not know costs no other.
 #[derive(Deserialize)]
@@ -35,8 +35,8 @@ impl Keys {
             if key.family() != header.alg.family() || (header.kid.is_some() && id != header.kid) {
                 continue;
             }
-            match verified_claims(token, &key, &validation) {
-                Ok(claims) => return meant_for_us(claims, expected).map_err(refused),
+            match jsonwebtoken::decode::<Value>(token, &key, &validation) {
+                Ok(found) => return meant_for_us(found.claims, expected).map_err(refused),
                 Err(error) if *error.kind() == ErrorKind::InvalidSignature => {}
                 Err(error) => cause = error.to_string(),
             }
@@ -70,45 +70,35 @@ fn meant_for_us(claims: Value, expected: &Expected) -> Result<Value, &'static st
 mod tests {
     use base64::Engine;
     use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-    use jsonwebtoken::get_current_timestamp;
-    use ring::hmac;
-    use ring::signature::{Ed25519KeyPair, KeyPair};
+    use jsonwebtoken::{Algorithm, EncodingKey, Header, get_current_timestamp};
     use serde_json::json;
 
     use super::*;
 
+    /// An Ed25519 key in PKCS #8 is this and any 32 bytes.
+    const PKCS8: [u8; 16] = [48, 46, 2, 1, 0, 48, 5, 6, 3, 43, 101, 112, 4, 34, 4, 32];
     const EXPECTED: Expected = Expected { issuer: "https://id.example", client: "us", nonce: "n" };
 
-    fn key(seed: u8) -> Ed25519KeyPair {
-        Ed25519KeyPair::from_seed_unchecked(&[seed; 32]).unwrap()
+    fn key(seed: u8) -> EncodingKey {
+        EncodingKey::from_ed_der(&[&PKCS8[..], &[seed; 32]].concat())
     }
 
-    /// Signed with the key of that seed or, without one, with the secret that the provider has published.
-    fn verify(seed: Option<u8>, changes: Value) -> Result<Value, Fault> {
-        let encode = |bytes: &[u8]| URL_SAFE_NO_PAD.encode(bytes);
+    fn verify(algorithm: Algorithm, signer: &EncodingKey, changes: Value) -> Result<Value, Fault> {
         let mut claims = json!({
             "iss": EXPECTED.issuer, "aud": "us", "sub": "1", "nonce": "n",
             "exp": get_current_timestamp() + 600,
         });
         claims.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        let public = |seed| json!({ "kty": "OKP", "crv": "Ed25519", "x": encode(key(seed).public_key().as_ref()) });
-        let shared = json!({ "kty": "oct", "k": encode(&[7; 32]) });
+        let public = |seed| json!(Jwk::from_encoding_key(&key(seed), Algorithm::EdDSA).unwrap());
+        let shared = json!({ "kty": "oct", "k": URL_SAFE_NO_PAD.encode([7; 32]) });
         let keys = Keys { keys: vec![json!({ "kty": "new" }), shared, public(1), public(2)] };
-        let header = json!({ "alg": if seed.is_some() { "EdDSA" } else { "HS256" } });
-        let message = [header, claims].map(|part| encode(part.to_string().as_bytes())).join(".");
-        let signature = match seed {
-            Some(seed) => encode(key(seed).sign(message.as_bytes()).as_ref()),
-            None => encode(
-                hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &[7; 32]), message.as_bytes())
-                    .as_ref(),
-            ),
-        };
-        keys.verify(&format!("{message}.{signature}"), &EXPECTED)
+        let token = jsonwebtoken::encode(&Header::new(algorithm), &claims, signer).unwrap();
+        keys.verify(&token, &EXPECTED)
     }
 
     #[test]
     fn each_claim_must_fit() {
-        let verify = |changes| verify(Some(2), changes);
+        let verify = |changes| verify(Algorithm::EdDSA, &key(2), changes);
         assert_eq!(verify(json!({})).unwrap()["sub"], "1");
         assert!(verify(json!({ "aud": ["us", "them"], "azp": "us" })).is_ok());
         for changes in [
@@ -129,8 +119,9 @@ mod tests {
 
     #[test]
     fn only_a_public_key_of_the_provider_counts() {
-        assert!(verify(Some(3), json!({})).is_err());
-        assert!(verify(None, json!({})).is_err());
+        assert!(verify(Algorithm::EdDSA, &key(3), json!({})).is_err());
+        let shared = EncodingKey::from_secret(&[7; 32]).unwrap();
+        assert!(verify(Algorithm::HS256, &shared, json!({})).is_err());
         let unsigned = format!("{}.e30.", URL_SAFE_NO_PAD.encode(r#"{"alg":"none"}"#));
         assert!(Keys { keys: vec![] }.verify(&unsigned, &EXPECTED).is_err());
     }

@@ -42,7 +42,6 @@ impl Visitor {
 
     pub fn trusting(self, pem: &[u8]) -> Self {
         let roots = RootCerts::new_with_certs(&[Certificate::from_pem(pem).unwrap()]);
-        let _ = rustls::crypto::ring::default_provider().install_default();
         Self { tls: TlsConfig::builder().root_certs(roots).build(), ..self }
     }
 

@@ -89,7 +89,7 @@ fn options(config: &Nats) -> Result<ConnectOptions, String> {
 
 /// A machine with no certificates can still use NATS without TLS.
 fn tls() -> Result<rustls::ClientConfig, rustls::Error> {
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let builder = rustls::ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?;
     let trusting = builder.clone().with_platform_verifier();

@@ -5,7 +5,6 @@ use axum::http::header::AUTHORIZATION;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use jobgauge_clustercockpit::PublicKey;
-use jobgauge_identity::verified_claims;
 use jobgauge_model::Text;
 use jobgauge_store::{Principal, Role};
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
@@ -24,7 +23,7 @@ pub fn verify(token: &str, key: &PublicKey, is_writing_samples: bool) -> Option<
     validation.set_required_spec_claims(&["sub"]);
     (validation.validate_nbf, validation.leeway) = (true, 0);
     let key = DecodingKey::from_ed_der(&key.0);
-    let Claims { sub, roles } = verified_claims(token, &key, &validation).ok()?;
+    let Claims { sub, roles } = jsonwebtoken::decode(token, &key, &validation).ok()?.claims;
     let has = |role: &str| roles.iter().any(|own| own == role);
     let role = match () {
         () if has("admin") => Role::Admin,

@@ -101,7 +101,7 @@ fn is_local(host: &Host) -> bool {
 }
 
 fn tls() -> Result<MakeRustlsConnect, rustls::Error> {
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let config = rustls::ClientConfig::builder_with_provider(provider);
     let config = config.with_safe_default_protocol_versions()?.with_platform_verifier()?;
     Ok(MakeRustlsConnect::new(config.with_no_client_auth()))
