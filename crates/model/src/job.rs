@@ -185,6 +185,9 @@ pub struct Request {
     /// It had its nodes to itself.
     pub exclusive: Option<bool>,
     pub interactive: bool,
+    /// It has no script, and the command that started it waits for it. Somebody may be typing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub attached: bool,
 }
 
 /// What one unit of the memory request covers.

@@ -47,9 +47,9 @@ pub use track::{Spark, Track};
 pub use units::{Bytes, Seconds, UnitError};
 pub use usage::{BlindSpot, GpuUsage, MemKind, NodeUsage, Usage};
 pub use verdict::{
-    Bottleneck, Diagnosis, Edit, Efficiency, Fact, Finding, Fix, Footprint, FootprintAxis,
-    NotChecked, Place, Report, Roofline, RooflinePoint, Safety, Severity, SiteLink, SiteWords,
-    Verdict, Waste,
+    Bottleneck, Diagnosis, Edit, Efficiency, FAULTS_OF_NODES, Fact, Finding, Fix, Footprint,
+    FootprintAxis, NotChecked, Place, Report, Roofline, RooflinePoint, Safety, Severity, SiteLink,
+    SiteWords, Verdict, Waste,
 };
 
 /// A short string, kept inline: a million jobs would otherwise mean ten million allocations.

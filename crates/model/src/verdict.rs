@@ -104,6 +104,9 @@ impl Add for Waste {
     }
 }
 
+/// The rules whose findings a job's owner can do nothing about.
+pub const FAULTS_OF_NODES: [&str; 2] = ["node-failure", "slow-node"];
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     #[serde(deserialize_with = "constant::phrase")]

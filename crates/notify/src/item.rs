@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jobgauge_analysis::{kin, workflow_step};
 use jobgauge_model::{
-    DEFAULT_CLUSTER, Edit, Finding, GroupKind, Job, Report, Safety, SiteWords, Waste, count,
-    percent,
+    DEFAULT_CLUSTER, Edit, FAULTS_OF_NODES, Finding, GroupKind, Job, Report, Safety, SiteWords,
+    Waste, count, percent,
 };
 use jobgauge_render::text::harmless;
 use jobgauge_render::wording;
@@ -19,8 +19,6 @@ use crate::{Kind, Letter};
 const MOST_ITEMS: usize = 5;
 const MOST_JOBS_NAMED: usize = 5;
 const MOST_CHARACTERS: usize = 2000;
-/// Nothing that a job's owner could have saved.
-const FAULTS_OF_NODES: [&str; 2] = ["node-failure", "slow-node"];
 
 /// A run, with those of its findings that are to be told.
 pub(crate) struct Told<'a> {

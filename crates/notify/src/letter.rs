@@ -34,6 +34,8 @@ pub struct Letter {
     pub more_jobs: usize,
     /// When a running job will be cancelled.
     pub cancel_at: Option<String>,
+    /// All the jobs that will be, which may be more than `items` shows.
+    pub cancel_ids: Vec<String>,
     pub grant: Option<GrantAlert>,
     /// Of all the runs that it tells of.
     #[serde(skip)]

@@ -21,6 +21,7 @@ pub fn letters(kind: Kind) -> [Letter; 2] {
         texts: vec!["Ask us.".into()],
         note: some("Hello."),
         cancel_at: some("14:00"),
+        cancel_ids: vec!["4711".into(), "4712".into()],
         grant: sparse.grant.clone().map(|grant| GrantAlert {
             ends: some("2026-12-31"),
             runs_out: some("2026-11-30"),

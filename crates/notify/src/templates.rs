@@ -34,6 +34,21 @@ pub(crate) struct Words {
     pub html: Option<String>,
 }
 
+impl Words {
+    fn announcing(self, letter: &Letter) -> Result<Self, Error> {
+        let says_all = |body: &String| {
+            let unwrapped = body.split_whitespace().collect::<Vec<_>>().join(" ");
+            letter.cancel_at.iter().chain(&letter.cancel_ids).all(|it| unwrapped.contains(it))
+        };
+        let is_warning = letter.kind == Kind::Warning;
+        if is_warning && !(says_all(&self.text) && self.html.iter().all(says_all)) {
+            let cause = "warning.txt and warning.html must show `cancel_at` and `cancel_ids`";
+            return Err(Error::new(ErrorKind::InvalidOperation, cause));
+        }
+        Ok(self)
+    }
+}
+
 impl Templates {
     /// A file in `folder` replaces the built-in one of its name.
     pub fn load(folder: Option<&Path>) -> Result<Self, SetupError> {
@@ -78,9 +93,11 @@ impl Templates {
         Ok(templates)
     }
 
-    /// A site's template that fails on a real letter gives way to the built-in one.
+    /// A site's template that fails on a real letter, or leaves out a cancellation that the letter
+    /// announces, gives way to the built-in one.
     pub fn render(&self, letter: &Letter) -> Words {
-        let words = self.try_render(letter).or_else(|error| {
+        let words = self.try_render(letter).and_then(|words| words.announcing(letter));
+        let words = words.or_else(|error| {
             tracing::warn!("{}; using the built-in template", fault("".as_ref(), &error));
             Self::built_in()?.try_render(letter)
         });
@@ -236,6 +253,24 @@ mod tests {
         ] {
             let error = load(&[(name, text)]).err().unwrap_or_default();
             assert!(error.starts_with(expected), "{text}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_warning_cannot_leave_out_a_cancellation() {
+        let [plain, threat] = sample::letters(Kind::Warning);
+        for (name, own) in [
+            ("warning.txt", "Subject: Ours\n\nOurs {{ cancel_ids }}"),
+            ("warning.txt", "Subject: Ours\n\nOurs {{ cancel_at }}"),
+            ("warning.html", "Ours"),
+        ] {
+            let templates = load(&[(name, own)]).unwrap();
+            let whole = |letter| {
+                let words = templates.render(letter);
+                words.text + &words.html.unwrap()
+            };
+            assert!(whole(&plain).contains("Ours"));
+            assert!(!whole(&threat).contains("Ours") && whole(&threat).contains("4711, 4712"));
         }
     }
 

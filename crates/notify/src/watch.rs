@@ -112,7 +112,7 @@ impl Cancel {
     pub fn covers(&self, job: &Job, tags: &[Text]) -> bool {
         self.mode != CancelMode::Off
             && !tags.iter().any(|tag| is_listed(&self.exempt_tags, Some(tag)))
-            && (self.interactive || !job.request.interactive)
+            && (self.interactive || !(job.request.interactive || job.request.attached))
             && lists_cover!(self, job)
     }
 

@@ -246,6 +246,7 @@ impl From<Wording> for Request {
             gpu_slices: wording.gpu_slices,
             exclusive: wording.exclusive,
             interactive: wording.interactive,
+            attached: false,
         }
     }
 }

@@ -2,62 +2,67 @@
 
 use jiff::Timestamp;
 use jobgauge_model::{Report, Seconds, State, Verdict};
-use jobgauge_notify::{CancelMode, Channel, IDLE_GPU, Kind};
+use jobgauge_notify::{Channel, Kind};
 use jobgauge_store::{Audit, Letter, Posting, Run, Topic};
 
 use super::gpus::{Doubt, GpuUse};
-use super::reach::{Reach, alone};
+use super::reach::Reach;
 use super::running::{all_idle, topic};
+use super::terms::Terms;
 use super::{ACTOR, Desk, span};
 use crate::Result;
 
-/// What a warning is given under. It counts for no other terms, so a dry run's warning or a longer
-/// grace is never followed by a cancellation that it did not announce.
-#[derive(Clone, Copy)]
-pub(super) struct Terms {
-    pub is_dry_run: bool,
-    pub grace: Seconds,
-    idle_for: Seconds,
-}
+/// The topic of a run that the scheduler has cancelled on our order.
+const CANCELLED: &str = "cancelled";
 
-impl Terms {
-    pub fn topic(&self, run: &Run) -> Topic {
-        self.step(run, "warned")
-    }
-
-    fn step(&self, run: &Run, step: &str) -> Topic {
-        let mode = if self.is_dry_run { "dry-run" } else { "cancel" };
-        topic(run, &format!("{mode}/{}/{}/{step}", self.idle_for.0, self.grace.0))
-    }
+/// What a job's page has to say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cancellation {
+    /// The grace has not begun until the warning is delivered.
+    Announced {
+        not_before: Option<Timestamp>,
+    },
+    Done,
 }
 
 impl Desk {
-    /// `None` if this run is not one to cancel.
-    pub(super) fn terms_for(&self, run: &Run) -> Option<Terms> {
-        let (job, config) = (&run.record, self.config());
-        let (running, cancel) = (config.running.as_ref()?, config.cancel.as_ref()?.get_ref());
-        // It is not its owner's fault that a job did nothing while it was suspended.
-        let has_run_on =
-            job.state == State::Running && job.suspended.is_none_or(|time| time.0 == 0.0);
-        if !(has_run_on && cancel.covers(job, &run.tags)) {
-            return None;
+    pub fn cancellation_of(&self, run: &Run) -> Result<Option<Cancellation>> {
+        let catalogue = self.catalogue();
+        if run.record.allocated.gpus <= Some(0) {
+            return Ok(None);
         }
-        alone(job, job.scheduler?).and(self.reach_of(run))?;
-        let is_dry_run = cancel.mode != CancelMode::On || self.is_trial();
-        Some(Terms { is_dry_run, grace: cancel.grace(), idle_for: running.idle_for() })
+        if run.record.state.is_active() {
+            let Some(terms) = self.terms()?.filter(|it| !it.is_dry_run) else { return Ok(None) };
+            if !self.is_pending(run, &terms)? || self.protection(run)?.is_some() {
+                return Ok(None);
+            }
+            let delivery = catalogue.delivered(&terms.warned(run), Channel::Mail.id())?;
+            let not_before = delivery.map(|(_, delivered)| delivered + span(terms.grace));
+            return Ok(Some(Cancellation::Announced { not_before }));
+        }
+        Ok(catalogue.is_told(&topic(run, CANCELLED))?.then_some(Cancellation::Done))
     }
 
-    /// For a run whose owner has been warned under these terms.
+    /// Its owner has been warned under these terms, and its fate is open.
+    pub(super) fn is_pending(&self, run: &Run, terms: &Terms) -> Result<bool> {
+        let catalogue = self.catalogue();
+        Ok(catalogue.is_told(&terms.warned(run))? && !catalogue.is_told(&terms.decided(run))?)
+    }
+
+    /// For a run that is pending.
     pub(super) fn follow_up(&self, run: &Run, terms: &Terms) -> Result<()> {
         let catalogue = self.catalogue();
+        if let Some(cause) = self.protection(run)? {
+            return self.log_once(run, &terms.decided(run), "job-spared", cause);
+        }
         let Some((written, delivered)) =
-            catalogue.delivered(&terms.topic(run), Channel::Mail.id())?
+            catalogue.delivered(&terms.warned(run), Channel::Mail.id())?
         else {
             return Ok(());
         };
         let (idle_since, deadline) =
             (written - span(terms.idle_for), delivered + span(terms.grace));
-        if Timestamp::now() < deadline || catalogue.is_told(&terms.step(run, "decided"))? {
+        if Timestamp::now() < deadline {
             return Ok(());
         }
         let Some(reach) = self.reach_of(run) else { return Ok(()) };
@@ -77,10 +82,10 @@ impl Desk {
         };
         // The scheduler may have taken its time, and staff may have stepped in meanwhile.
         let latest = run.saved.map(|saved| catalogue.run(saved.id)).transpose()?.flatten();
-        let is_same =
-            |it: &Run| it.record.start == run.record.start && self.terms_for(it).is_some();
-        let is_as_it_was =
-            latest.as_ref().is_some_and(is_same) && !catalogue.is_set_aside(run, IDLE_GPU)?;
+        let is_as_it_was = match latest.filter(|it| it.record.start == run.record.start) {
+            Some(latest) => self.protection(&latest)?.is_none(),
+            None => false,
+        };
         if !(is_as_it_was && self.has_stayed_idle(run, terms, idle_since)?) {
             return Ok(());
         }
@@ -89,7 +94,7 @@ impl Desk {
         let grounds = format!(
             "{command}: the GPUs have been idle since {idle_since:.0}, and {user} was warned at {delivered:.0}"
         );
-        let decided = terms.step(run, "decided");
+        let decided = terms.decided(run);
         if terms.is_dry_run {
             return self.log_once(run, &decided, "cancel-dry-run", &grounds);
         }
@@ -110,22 +115,27 @@ impl Desk {
         );
         let action = if failure.is_some() { "cancel-failed" } else { "job-cancelled" };
         let outcome = Audit { action, detail: failure.as_deref().unwrap_or_default(), ..entry };
-        catalogue.release(&letter.id, failure.is_none(), &outcome, Timestamp::now())
+        catalogue.release(&letter.id, failure.is_none(), &outcome, Timestamp::now())?;
+        let topics = &Vec::from_iter(failure.is_none().then(|| topic(run, CANCELLED)));
+        catalogue.post(&Posting { topics, ..Posting::default() }, now).map(drop)
     }
 
     /// Work or a gap spares it for good. Data that is only late may still come.
     fn has_stayed_idle(&self, run: &Run, terms: &Terms, since: Timestamp) -> Result<bool> {
-        let (step, action, cause) = match self.monitor.gpu_use(run, since, Timestamp::now())? {
+        let (once, action, cause) = match self.monitor.gpu_use(run, since, Timestamp::now())? {
             GpuUse::Idle => return Ok(true),
-            GpuUse::Worked => ("decided", "job-spared", "a GPU has worked since the warning"),
+            GpuUse::Worked => {
+                (terms.decided(run), "job-spared", "a GPU has worked since the warning")
+            }
             GpuUse::Unknown(Doubt::Gap) => {
-                ("decided", "job-spared", "the GPUs' measurements have a gap")
+                (terms.decided(run), "job-spared", "the GPUs' measurements have a gap")
             }
             GpuUse::Unknown(Doubt::Stale | Doubt::Unmeasured) => {
-                ("unmeasured", "cancel-postponed", "the GPUs' measurements have stopped coming")
+                let cause = "the GPUs' measurements have stopped coming";
+                (terms.step(run, "unmeasured"), "cancel-postponed", cause)
             }
         };
-        self.log_once(run, &terms.step(run, step), action, cause).map(|()| false)
+        self.log_once(run, &once, action, cause).map(|()| false)
     }
 
     /// It is written with the order and held until the scheduler has answered, so that a crash
@@ -153,7 +163,7 @@ impl Desk {
             .map(drop)
     }
 
-    fn reach_of(&self, run: &Run) -> Option<&Reach> {
+    pub(super) fn reach_of(&self, run: &Run) -> Option<&Reach> {
         self.reaches.iter().find(|reach| reach.has(&run.record))
     }
 }

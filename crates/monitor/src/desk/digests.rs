@@ -11,6 +11,8 @@ use jobgauge_store::{Posting, Topic, Untold};
 use super::{Desk, report_of, span};
 use crate::Result;
 
+const SETTING: &str = "digests";
+const ON: &str = "on";
 /// Of a run that a digest, or a mail from staff, has told of.
 pub(super) const TOPIC: &str = "verdict";
 /// The rest wait for the next digest.
@@ -84,13 +86,22 @@ impl Desk {
         self.catalogue().post(&Posting { topics, letter: Some(&letter), ..Posting::default() }, now)
     }
 
+    /// Jobs that have ended by now are not mailed unasked if this turns digests on.
+    pub(super) fn note_whether_digests_are_on(&self, now: Timestamp) -> Result<()> {
+        self.catalogue().note_setting(SETTING, self.has_digests().then_some(ON), now)
+    }
+
+    fn has_digests(&self) -> bool {
+        self.config().is_on() && self.config().has_policies()
+    }
+
     pub(super) fn post_due_digests(&self, now: Timestamp) -> Result<()> {
         if !self.has_digests() || !self.config().is_digest_day(now, &self.monitor.config.zone) {
             return Ok(());
         }
         // The start may have met a full disk.
-        self.catalogue().set_notifying(true, now)?;
-        let turned_on = self.catalogue().notifying_since()?.unwrap_or(now);
+        self.note_whether_digests_are_on(now)?;
+        let turned_on = self.catalogue().setting_since(SETTING, ON)?.unwrap_or(now);
         // Schedulers cut times to whole seconds.
         let floor = Timestamp::from_second(turned_on.as_second()).unwrap_or(turned_on);
         let ripe = Some(now - span(self.config().gather()));

@@ -1,9 +1,10 @@
 //! Whether all of a running job's GPUs have stood idle, with nothing left to guesswork.
 
 use jiff::Timestamp;
-use jobgauge_model::{Describes, Metric, Millis, Scope, Track};
-use jobgauge_store::{Run, Selection};
+use jobgauge_model::{Describes, Metric, Millis, Scope, Text, Track};
+use jobgauge_store::{JobSeries, Run, Selection};
 
+use crate::nodes::{has_whole_nodes, hosts_of};
 use crate::{Monitor, Result};
 
 /// Rarer samples say too little about the time between them.
@@ -26,6 +27,13 @@ pub enum Doubt {
     Stale,
 }
 
+/// The GPUs that must have samples.
+struct Expected {
+    gpus: u32,
+    hosts: Vec<Text>,
+    on_each_host: u32,
+}
+
 impl Monitor {
     /// From then until now.
     pub(super) fn gpu_use(&self, run: &Run, from: Timestamp, now: Timestamp) -> Result<GpuUse> {
@@ -37,22 +45,32 @@ impl Monitor {
         // By scope alone, since collectors have names of their own for the metric.
         let scopes = vec![Scope::Accelerator];
         let selection = Selection { scopes, from: Some(from), ..Selection::default() };
-        let mut tracks = self.sampled(run, &selection, now)?.tracks;
+        let JobSeries { mut tracks, snapshots } = self.sampled(run, &selection, now)?;
         tracks.retain(|track| {
             track.describes == Describes::Job && track.channel.metric() == Metric::GpuBusy
         });
-        Ok(gpu_use(&tracks, gpus as usize, from, to))
+        // A collector does not say which of a whole node's GPUs are the job's.
+        let node = run.evidence.node.as_deref();
+        let of_whole_node = node
+            .and_then(|node| node.gpus)
+            .filter(|_| snapshots.is_empty() && has_whole_nodes(job, node));
+        let hosts = hosts_of(job).collect();
+        let expected = Expected { gpus, hosts, on_each_host: of_whole_node.unwrap_or(1) };
+        Ok(gpu_use(&tracks, &expected, from, to))
     }
 }
 
-fn gpu_use(tracks: &[Track], gpus: usize, from: Millis, to: Millis) -> GpuUse {
+fn gpu_use(tracks: &[Track], expected: &Expected, from: Millis, to: Millis) -> GpuUse {
     if tracks.iter().flat_map(Track::points).any(|(_, busy)| busy != 0.0) {
         return GpuUse::Worked;
     }
     let mut devices: Vec<_> = tracks.iter().map(|track| (&track.host, &track.channel.id)).collect();
     devices.sort_unstable();
     devices.dedup();
-    let unmeasured = (devices.len() < gpus).then_some(Doubt::Unmeasured);
+    let seen_on = |host: &Text| devices.iter().filter(|(on, _)| *on == host).count();
+    let misses_some = devices.len() < expected.gpus as usize
+        || expected.hosts.iter().any(|host| seen_on(host) < expected.on_each_host as usize);
+    let unmeasured = misses_some.then_some(Doubt::Unmeasured);
     let doubt = unmeasured.or_else(|| tracks.iter().find_map(|track| doubt(track, from, to)));
     doubt.map_or(GpuUse::Idle, GpuUse::Unknown)
 }
@@ -77,7 +95,11 @@ mod tests {
     use super::*;
 
     /// A character a minute: `.` is idle, `#` busy and a space unmeasured.
-    fn judged(gpus: usize, sketches: &[&str]) -> GpuUse {
+    fn judged(gpus: u32, sketches: &[&str]) -> GpuUse {
+        judged_against(&Expected { gpus, hosts: vec!["g1".into()], on_each_host: 1 }, sketches)
+    }
+
+    fn judged_against(expected: &Expected, sketches: &[&str]) -> GpuUse {
         let track = |(id, sketch): (usize, &&str)| {
             let samples = sketch.chars().zip(0..).filter(|(sign, _)| *sign != ' ');
             let points = samples.map(|(sign, at)| (at * 60_000, f64::from(sign == '#') / 100.0));
@@ -86,7 +108,7 @@ mod tests {
             Track::new("g1".into(), Describes::Job, Points { channel, points: points.collect() })
         };
         let tracks: Vec<_> = sketches.iter().enumerate().map(track).collect();
-        gpu_use(&tracks, gpus, 0, 12 * 60_000)
+        gpu_use(&tracks, expected, 0, 12 * 60_000)
     }
 
     #[test]
@@ -94,6 +116,17 @@ mod tests {
         assert_eq!(judged(2, &["............", "  ........  ."]), GpuUse::Unknown(Doubt::Gap));
         assert_eq!(judged(2, &["............", "  .........."]), GpuUse::Idle);
         assert_eq!(judged(2, &["............", ".....#......"]), GpuUse::Worked);
+    }
+
+    #[test]
+    fn the_right_number_of_gpus_need_not_be_the_right_ones() {
+        let two_hosts =
+            Expected { gpus: 2, hosts: vec!["g1".into(), "g2".into()], on_each_host: 1 };
+        let whole_node = Expected { gpus: 1, hosts: vec!["g1".into()], on_each_host: 3 };
+        for expected in [two_hosts, whole_node] {
+            let found = judged_against(&expected, &["............"; 2]);
+            assert_eq!(found, GpuUse::Unknown(Doubt::Unmeasured));
+        }
     }
 
     #[test]

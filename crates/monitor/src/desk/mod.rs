@@ -11,6 +11,7 @@ mod grants;
 mod reach;
 mod running;
 mod send;
+mod terms;
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -21,6 +22,7 @@ use jobgauge_notify::{Kind, Message, Notifier, NotifyConfig, SetupError};
 use jobgauge_store::{Catalogue, Error, Letter, Run};
 
 pub use self::by_hand::MOST_NOTE_CHARS;
+pub use self::cancel::Cancellation;
 pub use self::digests::{Digest, Round};
 pub use self::effect::{EFFECT_WINDOW, Effect, Outcome};
 pub use self::reach::Reach;
@@ -62,10 +64,10 @@ impl Desk {
         })
     }
 
-    /// For a server's start: jobs that have ended by now are not mailed unasked if this turns
-    /// digests on, and whoever restarts it may have mended what the outbox waits for.
+    /// For a server's start. Whoever restarts it may have mended what the outbox waits for.
     pub fn begin(&self, now: Timestamp) -> Result<()> {
-        self.catalogue().set_notifying(self.has_digests(), now)?;
+        self.note_whether_digests_are_on(now)?;
+        self.put_terms_in_force(now)?;
         self.catalogue().hurry_outbox(now)
     }
 
@@ -96,10 +98,6 @@ impl Desk {
 
     fn tidy(&self, now: Timestamp) -> Result<()> {
         self.catalogue().expire_outbox(now - KEEP_MESSAGES)
-    }
-
-    fn has_digests(&self) -> bool {
-        self.config().is_on() && self.config().has_policies()
     }
 
     fn config(&self) -> &NotifyConfig {

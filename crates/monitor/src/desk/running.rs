@@ -8,8 +8,8 @@ use jobgauge_model::{Finding, Fix, Report, Seconds, Severity, Text, Verdict, Was
 use jobgauge_notify::{IDLE_GPU, Kind, Running};
 use jobgauge_store::{Audit, Posting, Run, Topic};
 
-use super::cancel::Terms;
 use super::gpus::GpuUse;
+use super::terms::Terms;
 use super::{ACTOR, Desk, report_of, span};
 use crate::Result;
 use crate::nodes::cluster_of;
@@ -29,21 +29,19 @@ struct Warning<'a> {
 impl Desk {
     pub(super) fn watch_running(&self, now: Timestamp) -> Result<()> {
         let Some(running) = &self.config().running else { return Ok(()) };
+        self.put_terms_in_force(now)?;
+        let terms = self.terms()?;
         let mut clusters = self.catalogue().clusters()?;
         clusters.retain(|cluster| {
             cluster.heard.is_some_and(|at| now.duration_since(at) < LONGEST_SILENCE)
         });
         let mut runs = self.catalogue().running_at_risk()?;
-        runs.retain(|run| {
-            clusters.iter().any(|cluster| cluster.name == cluster_of(&run.record))
-                && running.covers(&run.record)
-                && !self.config().is_exempt(&run.record)
-        });
+        runs.retain(|run| clusters.iter().any(|cluster| cluster.name == cluster_of(&run.record)));
         // Those that announce a cancellation are a letter of their own.
         let mut letters = BTreeMap::<(&Text, bool), Vec<Warning>>::new();
         for run in &runs {
             let Some(user) = &run.record.user else { continue };
-            match self.warning_for(run, running) {
+            match self.warning_for(run, running, terms) {
                 Ok(None) => {}
                 Ok(Some(warning)) => {
                     letters.entry((user, warning.terms.is_none())).or_default().push(warning);
@@ -55,20 +53,38 @@ impl Desk {
     }
 
     /// Also carries on with a run that has had its last warning.
-    fn warning_for<'a>(&self, run: &'a Run, running: &Running) -> Result<Option<Warning<'a>>> {
+    fn warning_for<'a>(
+        &self,
+        run: &'a Run,
+        running: &Running,
+        mut terms: Option<Terms>,
+    ) -> Result<Option<Warning<'a>>> {
         let (catalogue, now) = (self.catalogue(), Timestamp::now());
-        let (mut findings, mut topics, mut besides) = (Vec::new(), Vec::new(), None);
+        let is_covered = running.covers(&run.record) && !self.config().is_exempt(&run.record);
         let watched_since = now - span(running.idle_for());
-        let watches_gpus = run.record.start.is_some_and(|at| at <= watched_since)
+        let watches_gpus = is_covered
+            && run.record.start.is_some_and(|at| at <= watched_since)
             && self.watches_gpus(run, running)?;
-        let mut terms = watches_gpus.then(|| self.terms_for(run)).flatten();
-        let idle = match &terms {
-            Some(terms) => terms.topic(run),
-            None => topic(run, IDLE_GPU),
-        };
-        if !watches_gpus || catalogue.is_told(&idle)? {
-            terms.take().iter().try_for_each(|terms| self.follow_up(run, terms))?;
-        } else if self.monitor.gpu_use(run, watched_since, now)? == GpuUse::Idle {
+        if let Some(terms) = &terms
+            && self.is_pending(run, terms)?
+            && (watches_gpus || self.protection(run)?.is_some())
+        {
+            self.follow_up(run, terms)?;
+        }
+        if !is_covered {
+            return Ok(None);
+        }
+        let is_open_to_cancelling = terms.is_some()
+            && watches_gpus
+            && self.protection(run)?.is_none()
+            && self.reach_of(run).is_some();
+        terms = terms.filter(|_| is_open_to_cancelling);
+        let (mut findings, mut topics, mut besides) = (Vec::new(), Vec::new(), None);
+        let idle = terms.map_or_else(|| topic(run, IDLE_GPU), |terms| terms.warned(run));
+        if watches_gpus
+            && !catalogue.is_told(&idle)?
+            && self.monitor.gpu_use(run, watched_since, now)? == GpuUse::Idle
+        {
             findings.push(all_idle(run, running.idle_for()));
             topics.push(idle);
             besides = Some(topic(run, IDLE_GPU));
@@ -94,17 +110,10 @@ impl Desk {
 
     fn watches_gpus(&self, run: &Run, running: &Running) -> Result<bool> {
         let job = &run.record;
+        let settings = self.monitor.config.policy.settings(job);
         Ok(running.warns_of(IDLE_GPU)
             && job.allocated.gpus > Some(0)
-            && self
-                .monitor
-                .config
-                .policy
-                .settings(job)
-                .rules
-                .disabled
-                .iter()
-                .all(|id| id != IDLE_GPU)
+            && settings.rules.disabled.iter().all(|id| id != IDLE_GPU)
             && !self.catalogue().is_set_aside(run, IDLE_GPU)?)
     }
 
@@ -127,6 +136,7 @@ impl Desk {
             let at = (now + span(terms.grace)).to_zoned_datetime(self.monitor.config.zone.clone());
             at.strftime("%H:%M %Z on %-d %B").to_string()
         });
+        letter.cancel_ids = threat.map_or_else(Vec::new, |_| ids(&reports));
         let detail = letter
             .cancel_at
             .as_ref()
@@ -141,6 +151,10 @@ impl Desk {
         let posting = Posting { topics: &topics, besides: &besides, letter: Some(&letter), audit };
         self.catalogue().post(&posting, now).map(drop)
     }
+}
+
+fn ids(reports: &[Report]) -> Vec<String> {
+    reports.iter().map(|report| report.evidence.job.id.to_string()).collect()
 }
 
 /// With the run's start, so that nothing carries over to another run of the same job.

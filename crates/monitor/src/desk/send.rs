@@ -1,7 +1,7 @@
 //! Empties the outbox.
 
 use jiff::{SignedDuration, Timestamp};
-use jobgauge_notify::{Channel, Message, Retry, SendError};
+use jobgauge_notify::{Channel, Kind, Message, Retry, SendError};
 use jobgauge_store::{Attempt, Outgoing};
 
 use super::{Desk, TRIAL};
@@ -17,6 +17,7 @@ const PATIENCE: SignedDuration = SignedDuration::from_hours(5 * 24);
 const HOLD: u32 = 4;
 /// So that neither channel keeps the other waiting long.
 const MOST_IN_A_ROUND: usize = 10;
+const STALE: &str = "the jobs that it warns of ended before it could be sent";
 
 impl Desk {
     /// Tries some of the messages that were due by then, and returns them as they are now.
@@ -38,7 +39,9 @@ impl Desk {
             return Ok(None);
         };
         let address = catalogue.address_of(&row.user)?;
-        let sent = (self.sendable(&row, &body))
+        let is_stale =
+            row.kind == Kind::Warning.id() && catalogue.has_outlived_its_runs(&row.letter)?;
+        let sent = (if is_stale { Err(STALE.into()) } else { self.sendable(&row, &body) })
             .map_err(|cause| SendError { retry: Retry::Never, cause })
             .and_then(|message| self.notifier.send(channel, &Message { address, ..message }));
         let (user, channel, now) = (row.user.as_str(), channel.id(), Timestamp::now());

@@ -39,6 +39,7 @@ fn add_what_the_queue_knew(job: &mut Job, other: &Job) {
     request.time_resource = request.time_resource.or(stated.time_resource);
     request.exclusive = request.exclusive.or(stated.exclusive);
     request.interactive |= stated.interactive;
+    request.attached |= stated.attached;
     job.raw_id = job.raw_id.or(other.raw_id);
     for (own, its) in [
         (&mut request.wording, &stated.wording),

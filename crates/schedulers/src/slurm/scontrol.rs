@@ -204,7 +204,8 @@ impl<'a> Pairs<'a> {
             request.gpu_resource = Some("gpus".into());
         }
         let program = self.text("Command").rsplit('/').next().unwrap_or_default();
-        request.interactive = self.text("BatchFlag") == "0"
+        request.attached = self.text("BatchFlag") == "0";
+        request.interactive = request.attached
             && matches!(program, "(null)" | "bash" | "sh" | "zsh" | "csh" | "tcsh" | "fish");
         Ok(())
     }

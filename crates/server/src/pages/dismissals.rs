@@ -3,6 +3,7 @@
 use askama::Template;
 use jiff::Timestamp;
 use jobgauge_monitor::Monitor;
+use jobgauge_notify::IDLE_GPU;
 use jobgauge_render::csv::Table;
 use jobgauge_store::{Dismissal, Extent, MOST_NOTE_CHARACTERS, Principal, Run, Sight, Slice};
 use serde::Deserialize;
@@ -76,6 +77,10 @@ impl DismissalForm {
         match (self.undo, self.rule, run.and_then(|run| run.saved)) {
             (Some(id), None, _) => catalogue.undo_dismissal(id, &principal.name, now)?,
             (None, Some(rule), Some(saved)) => {
+                let mut found = run.iter().flat_map(|run| &run.verdict.findings);
+                if rule != IDLE_GPU && !found.any(|finding| finding.rule == rule) {
+                    return Err(Failure::bad_request("the job has no such finding"));
+                }
                 let reason = self.reason.unwrap_or_default();
                 catalogue.dismiss((saved.id, &rule), extent, (&principal.name, &reason), now)?;
             }

@@ -31,11 +31,12 @@ fn job(number: u32, user: &'static str) -> GpuJob {
 impl GpuJob {
     fn shown(&self, start: i64) -> String {
         let Self { number, user, task, gpus } = self;
+        let batch = u8::from(*user != "typing");
         let task =
             task.map(|task| format!("ArrayJobId=200 ArrayTaskId={task} ")).unwrap_or_default();
         format!(
             "JobId={number} {task}JobName=train\n   UserId={user}(1) GroupId={user}(1)\n   \
-             JobState=RUNNING Reason=None\n   BatchFlag=1\n   RunTime=01:00:00 TimeLimit=10:00:00\n   \
+             JobState=RUNNING Reason=None\n   BatchFlag={batch}\n   Command=ipython\n   RunTime=01:00:00 TimeLimit=10:00:00\n   \
              SubmitTime={start}\n   StartTime={start}\n   Partition=gpu\n   NodeList=g1\n   \
              NumNodes=1 NumCPUs=1\n   TRES=cpu=1,mem=500M,node=1,gres/gpu={gpus}\n\n"
         )
@@ -146,6 +147,7 @@ fn only_a_run_that_stays_idle_after_a_delivered_warning_is_cancelled() {
         job(111, "tagged"),
         job(112, "denied"),
         job(113, "unmeasured"),
+        job(114, "typing"),
         task(201, 1),
         task(200, 2),
     ]);
@@ -160,7 +162,7 @@ fn only_a_run_that_stays_idle_after_a_delivered_warning_is_cancelled() {
             cluster
                 .measure(std::mem::replace(&mut measured, until)..until, |number, _| usual(number));
         }
-        (outbox(&staff, "").len() == 11).then_some(())
+        (outbox(&staff, "").len() == 12).then_some(())
     });
 
     // While the warnings cannot be delivered, each job goes its own way.
@@ -188,6 +190,7 @@ fn only_a_run_that_stays_idle_after_a_delivered_warning_is_cancelled() {
         ("105", "cancel-postponed", "stopped coming"),
         ("106", "cancel-postponed", "this very run"),
         ("107", "cancel-postponed", "this very run"),
+        ("111", "job-spared", "it is exempt"),
         ("112", "cancel-failed", "Access denied"),
     ] {
         await_logged(&staff, id, action, words);
@@ -200,10 +203,12 @@ fn only_a_run_that_stays_idle_after_a_delivered_warning_is_cancelled() {
     let mut cancelled = cluster.cancelled();
     cancelled.sort();
     assert_eq!(cancelled, ["101 ours logged", "200_1 ours logged"]);
-    for id in ["108", "109", "110", "111", "113", "200_2"] {
+    for id in ["108", "109", "110", "113", "114", "200_2"] {
         assert_eq!(logged(&staff, id), [""; 0], "{id}");
     }
-    assert!(!says(&await_messages(&staff, "user=exempt", 1)[0], "cancelled"));
+    for user in ["exempt", "typing"] {
+        assert!(!says(&await_messages(&staff, &format!("user={user}"), 1)[0], "cancelled"));
+    }
     assert_eq!(outbox(&staff, "user=denied").len(), 1, "it was not cancelled, so nobody says so");
 }
 
@@ -236,6 +241,61 @@ fn neither_the_default_nor_a_dry_run_nor_an_unspent_grace_cancels() {
         ["warning", "cancelled"]
     );
     assert_eq!(cluster.cancelled(), ["101 ours logged"]);
+}
+
+#[test]
+fn a_warning_does_not_come_back_with_its_terms() {
+    let mut cluster = Cluster::new(vec![job(101, "ann")]);
+    cluster.measure_idle();
+    let hour = "mode = 'on'\ngrace = '1h'";
+    for (cancel, warnings) in
+        [(hour, 1), (hour, 1), ("mode = 'on'\ngrace = '2h'", 2), (hour, 3), ("", 3), (hour, 4)]
+    {
+        let staff = cluster.serve(cancel);
+        await_messages(&staff, "state=sent", warnings);
+        let is_announced = staff.get("/jobs/lab/101").text.contains("will be cancelled at");
+        assert_eq!(is_announced, !cancel.is_empty());
+        cluster.site.stop();
+    }
+}
+
+#[test]
+fn the_warning_names_every_job_and_staff_can_spare_one_that_worked_earlier() {
+    let mut cluster = Cluster::new((101..110).map(|number| job(number, "ann")).collect());
+    let now = this_second().as_second();
+    cluster.measure(now - 300..now + 600, |_, second| Some(f64::from(second < now - 60)));
+    let staff = cluster.serve("mode = 'on'\ngrace = '1h'");
+    let warning = &await_messages(&staff, "state=sent", 1)[0];
+    assert!(says(warning, "101, 102, 103, 104, 105, 106, 107, 108, 109."), "{warning}");
+
+    let page = staff.get("/jobs/lab/109").text;
+    assert!(page.contains("will be cancelled at") && page.contains("dismiss-idle-gpu"), "{page}");
+    let dismiss =
+        |rule| staff.submit("/jobs/lab/109/dismissals", &[("rule", rule), ("reason", "Saving")]);
+    dismiss("stalled").expect(400);
+    dismiss("idle-gpu").expect(303);
+    await_logged(&staff, "109", "job-spared", "dismissed");
+    assert!(!staff.get("/jobs/lab/109").text.contains("will be cancelled"));
+}
+
+#[test]
+fn a_warning_is_not_sent_once_its_job_has_ended() {
+    let mut cluster = Cluster::new(vec![job(101, "ann")]);
+    cluster.measure_idle();
+    set_mail_down(&cluster.site, true);
+    let staff = cluster.serve("mode = 'on'");
+    await_messages(&staff, "state=waiting", 1);
+    cluster.site.stop();
+    let ended = job(101, "ann").shown(cluster.start).replace("RUNNING", "COMPLETED");
+    fs::write(cluster.site.path("queue"), ended).unwrap();
+    cluster.site.start(&[]);
+    let state = || staff.get("/api/v1/jobs/lab/101").json()["jobs"][0]["state"].clone();
+    eventually("its end", || (state() == "completed").then_some(()));
+    cluster.site.stop();
+    set_mail_down(&cluster.site, false);
+    cluster.site.start(&[]);
+    await_messages(&staff, "state=refused", 1);
+    assert_eq!(mails_to(&cluster.site, "ann"), [""; 0]);
 }
 
 #[test]

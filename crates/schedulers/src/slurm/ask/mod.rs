@@ -255,6 +255,7 @@ fn add_live_details(recorded: &mut Job, live: Job) {
     request.exclusive = stated.exclusive.or(request.exclusive);
     request.gpu_resource = request.gpu_resource.take().or(stated.gpu_resource);
     request.interactive |= stated.interactive;
+    request.attached |= stated.attached;
     recorded.allocated.gpus = recorded.allocated.gpus.max(live.allocated.gpus);
     recorded.comment = recorded.comment.take().or(live.comment);
     recorded.files = live.files.or(recorded.files.take());

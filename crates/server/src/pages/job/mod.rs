@@ -54,15 +54,13 @@ async fn show(
     visitor: Visitor,
     address: Address,
 ) -> Result<Response, Failure> {
-    Shell::around(&app, visitor, Section::Jobs, "", move |monitor, principal, shell| match address
-        .find(
-        monitor, principal,
-    )? {
-        Some((run, others)) => {
-            Ok(Html(page::render(monitor, principal, shell, &address, run, &others)?)
-                .into_response())
-        }
-        None => Ok(to_tasks(monitor, principal, &shell.links, &address)?.into_response()),
+    let desk = app.desk.clone();
+    Shell::around(&app, visitor, Section::Jobs, "", move |monitor, principal, shell| {
+        let Some((run, others)) = address.find(monitor, principal)? else {
+            return Ok(to_tasks(monitor, principal, &shell.links, &address)?.into_response());
+        };
+        let page = page::render((monitor, &desk), principal, shell, &address, run, &others)?;
+        Ok(Html(page).into_response())
     })
     .await
 }

@@ -5,7 +5,9 @@ use std::mem;
 use askama::Template;
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Finding, HostList, Job, Report, Text, Timeline, short_host};
+use jobgauge_monitor::desk::{Cancellation, Desk};
 use jobgauge_monitor::{Monitor, timelines};
+use jobgauge_notify::IDLE_GPU;
 use jobgauge_render::html::{Choices, Controls, JobView, NodeLink, Served};
 use jobgauge_render::wording;
 use jobgauge_store::{NoteOn, Origin, Principal, Run, Selection};
@@ -41,6 +43,9 @@ struct JobPage<'a> {
     neighbours: Option<Neighbours>,
     notes: Option<Notes>,
     fetch_problem: Option<String>,
+    cancellation: Option<Cancellation>,
+    /// The form that spares it, where no finding has that form.
+    reprieve: Option<String>,
 }
 
 /// Why a job that has run has no charts.
@@ -52,7 +57,7 @@ enum Unmeasured {
 }
 
 pub fn render(
-    monitor: &Monitor,
+    (monitor, desk): (&Monitor, &Desk),
     principal: &Principal,
     mut shell: Shell,
     address: &Address,
@@ -79,10 +84,14 @@ pub fn render(
     let dismissals = monitor.store.catalogue.dismissals_of(&run)?;
     let [dismiss, note] =
         ["dismissals", "notes"].map(|name| address.action(&shell.links, job, name));
-    let foot = |finding: &Finding| {
+    let foot_of = |rule: &str| {
         let action = principal.is_staff().then_some(dismiss.as_str());
-        FindingFoot::new(monitor, &shell, (&run, &dismissals), finding.rule, action).to_string()
+        FindingFoot::new(monitor, &shell, (&run, &dismissals), rule, action).to_string()
     };
+    let foot = |finding: &Finding| foot_of(finding.rule);
+    let cancellation = desk.cancellation_of(&run)?;
+    let needs_reprieve = matches!(cancellation, Some(Cancellation::Announced { .. }))
+        && report.verdict.findings.iter().all(|finding| finding.rule != IDLE_GPU);
     let topic = run.saved.map(|saved| NoteOn::Run(saved.id));
     let notes = topic.map(|topic| Notes::read(monitor, principal, &shell, &topic, note));
     let served = Served {
@@ -109,6 +118,8 @@ pub fn render(
         neighbours: Neighbours::find(monitor, principal, &run, &shell.links, &clock)?,
         notes: notes.transpose()?.flatten(),
         fetch_problem: monitor.fetch_problem(&run)?,
+        cancellation,
+        reprieve: needs_reprieve.then(|| foot_of(IDLE_GPU)),
         clock,
     };
     Ok(page.render()?)

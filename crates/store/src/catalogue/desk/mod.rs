@@ -2,6 +2,7 @@
 
 mod effect;
 mod outbox;
+mod settings;
 mod told;
 
 pub use effect::{Habits, Notified};

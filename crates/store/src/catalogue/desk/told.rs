@@ -1,16 +1,14 @@
 //! Deciding to tell somebody something, once.
 
 use jiff::Timestamp;
-use jobgauge_model::Text;
+use jobgauge_model::{State, Text};
 
 use crate::Result;
 use crate::catalogue::sql::Sql;
 use crate::catalogue::stored::load;
 use crate::catalogue::{Audit, Catalogue, Run, RunId, audit};
 
-const NO_RUN: i64 = 0;
-/// Its time is when the site turned notifications on.
-const TURNED_ON: &str = "turned-on";
+pub(super) const NO_RUN: i64 = 0;
 /// The ended runs `r` since `?2` that have a finding, and of which the topic `?1` is untold.
 const UNTOLD: &str = "r.is_short IN (0, 1) AND r.ended >= ?2 AND r.gravity > 0 AND r.policy <> 0
     AND r.cluster NOT IN (SELECT name FROM clusters WHERE is_simulated = 1)
@@ -122,23 +120,12 @@ impl Catalogue {
         self.database.read(|sql| sql.value(QUERY, &[&user, &kind]))
     }
 
-    /// Since when notifications have been on, without a break.
-    pub fn notifying_since(&self) -> Result<Option<Timestamp>> {
-        let query = "SELECT at FROM told WHERE run = ?1 AND topic = ?2";
-        self.database.read(|sql| sql.value(query, &[&NO_RUN, &TURNED_ON]))
-    }
-
-    /// Saying the same again changes nothing.
-    pub fn set_notifying(&self, is_on: bool, now: Timestamp) -> Result<()> {
-        if self.notifying_since()?.is_some() == is_on {
-            return Ok(());
-        }
-        if is_on {
-            let topics = &[Topic::general(TURNED_ON)];
-            return self.post(&Posting { topics, ..Posting::default() }, now).map(drop);
-        }
-        let delete = "DELETE FROM told WHERE run = ?1 AND topic = ?2";
-        self.database.write(|sql| sql.execute(delete, &[&NO_RUN, &TURNED_ON])).map(drop)
+    /// Whether this letter told of runs, and all of them have ended since.
+    pub fn has_outlived_its_runs(&self, letter: &str) -> Result<bool> {
+        const QUERY: &str = "SELECT DISTINCT r.state FROM told t JOIN runs r ON r.id = t.run
+            WHERE t.letter = ?1";
+        let states: Vec<State> = self.database.read(|sql| sql.values(QUERY, &[&letter]))?;
+        Ok(!states.is_empty() && !states.into_iter().any(State::is_active))
     }
 
     /// By name. Simulated clusters are left out.

@@ -1,6 +1,6 @@
 //! Shares one run's waste out among its findings, so that no hour counts twice.
 
-use jobgauge_model::{Severity, Text, Verdict, Waste, text};
+use jobgauge_model::{FAULTS_OF_NODES, Severity, Text, Verdict, Waste, text};
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::columns::{Columns, HOUR};
@@ -13,8 +13,6 @@ pub const ANY_CAUSE: &str = "any";
 pub const DISMISSED: &str = "dismissed";
 /// The cause of what was left unused without an error or a warning.
 pub const NO_FINDING: &str = "no-finding";
-/// Nothing that a job's owner can change.
-const FAULTS_OF_NODES: [&str; 2] = ["node-failure", "slow-node"];
 
 /// Whether waste of this cause is held against a user.
 pub fn is_ranked(cause: &str) -> bool {

@@ -65,7 +65,8 @@ impl Catalogue {
         let refused = |cause: &str| Error::Refused(cause.into());
         self.database.write(|sql| {
             let row = columns_of(sql, run)?.ok_or_else(|| refused("that job is no longer kept"))?;
-            if !Causes::read(&row.causes).has(rule) {
+            // A run is warned of things that its verdict may not have yet.
+            if !(row.state.is_active() || Causes::read(&row.causes).has(rule)) {
                 return Err(refused("the job has no such finding"));
             }
             let (key, run, kin) = match (extent, row.kin) {
