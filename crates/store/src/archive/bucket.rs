@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rusty_s3::{Credentials, S3Action, UrlStyle};
-use ureq::http::{Request, StatusCode};
+use ureq::http::{Request, Response, StatusCode};
 use url::Url;
 
 use crate::engines::Http;
@@ -72,13 +72,15 @@ impl Bucket {
     pub fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let key = self.key(name);
         let url = self.bucket.put_object(Some(&self.credentials), &key).sign(SIGNED_FOR);
-        self.http.successful(self.http.send(Request::put(url.as_str()), bytes)?).map(drop)
+        self.http
+            .successful(retried(|| self.http.send(Request::put(url.as_str()), bytes))?)
+            .map(drop)
     }
 
     pub fn get(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let key = self.key(name);
         let url = self.bucket.get_object(Some(&self.credentials), &key).sign(SIGNED_FOR);
-        let response = self.http.send(Request::get(url.as_str()), ())?;
+        let response = retried(|| self.http.send(Request::get(url.as_str()), ()))?;
         // A wrong bucket or a proxy's page must not pass for an archive that is gone.
         if response.status() == StatusCode::NOT_FOUND {
             return match Http::complaint(response.into_body()) {
@@ -94,7 +96,9 @@ impl Bucket {
     pub fn remove(&self, name: &str) -> Result<()> {
         let key = self.key(name);
         let url = self.bucket.delete_object(Some(&self.credentials), &key).sign(SIGNED_FOR);
-        self.http.successful(self.http.send(Request::delete(url.as_str()), ())?).map(drop)
+        self.http
+            .successful(retried(|| self.http.send(Request::delete(url.as_str()), ()))?)
+            .map(drop)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -112,6 +116,25 @@ impl Bucket {
 
     fn key(&self, name: &str) -> String {
         [&self.prefix, name].concat()
+    }
+}
+
+/// A sound S3 answers 500 or 503 now and then, and expects to be asked again.
+fn retried<Body>(mut ask: impl FnMut() -> Result<Response<Body>>) -> Result<Response<Body>> {
+    for pause in [50, 500].map(Duration::from_millis) {
+        match ask()? {
+            response if response.status().is_server_error() => std::thread::sleep(pause),
+            response => return Ok(response),
+        }
+    }
+    ask()
+}
+
+#[test]
+fn a_passing_fault_is_not_passed_on() {
+    for (statuses, last) in [([500, 503, 200], 200), ([404, 200, 200], 404), ([500; 3], 500)] {
+        let mut answers = statuses.into_iter().map(|it| Response::builder().status(it).body(()));
+        assert_eq!(retried(|| Ok(answers.next().unwrap().unwrap())).unwrap().status(), last);
     }
 }
 
