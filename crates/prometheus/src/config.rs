@@ -156,6 +156,7 @@ mod tests {
             ("exporters = ['node']".into(), "none of jobgauge, jobstats, ceems,"),
             (series("metric = 'cpu_busy'\nquery = 'up'"), "must have $hosts"),
             (series("metric = 'cpu_busy'\nquery = 'up{$hosts}[$widow]'"), "$widow is none of"),
+            (series("metric = 'cpu_busy'\nquery = 'up{$hosts} == ${job}'"), "${job} is none of"),
             (series("metric = 'cpu_bussy'\nquery = 'up{$hosts}'"), "needs a unit"),
             (series("metric = 'mem_used'\nunit = 'GB'\nquery = 'up{$hosts}'"), "is in B"),
             (series("metric = 'gpu_busy'\nquery = 'up{$hosts}'"), "needs a gpu_label"),

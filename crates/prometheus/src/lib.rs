@@ -4,17 +4,18 @@
 
 mod api;
 mod config;
+mod gather;
 mod grid;
 mod mapping;
 mod promql;
-mod read;
+mod reader;
 mod reply;
 mod survey;
 #[cfg(test)]
 mod tests;
 
 pub use config::{PrometheusConfig, Url};
-pub use read::{Found, Prometheus};
+pub use gather::{Found, Prometheus};
 pub use survey::Coverage;
 
 #[derive(Debug, thiserror::Error)]

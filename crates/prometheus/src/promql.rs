@@ -80,11 +80,14 @@ impl TryFrom<String> for Template {
             let (name, rest) = piece.split_at(end.unwrap_or(piece.len()));
             parts.push(match PLACEHOLDERS.into_iter().find(|(known, _)| known[1..] == *name) {
                 Some((_, part)) => part,
-                // The end of a regular expression, or the `$1` of `label_replace`.
-                None if name.is_empty() => Part::Plain("$".into()),
+                // The end of a regular expression, or the `$1` or `${1}` of `label_replace`.
+                None if name.is_empty() && braced_name(rest).is_none() => Part::Plain("$".into()),
                 None => {
                     let known = PLACEHOLDERS.map(|(known, _)| known).join(", ");
-                    return Err(format!("${name} is none of {known}"));
+                    return Err(format!(
+                        "${} is none of {known}",
+                        braced_name(rest).unwrap_or(name)
+                    ));
                 }
             });
             parts.push(Part::Plain(rest.into()));
@@ -94,6 +97,12 @@ impl TryFrom<String> for Template {
             false => Err("a query must have $hosts among its label matchers".into()),
         }
     }
+}
+
+/// The `{name}` that the text begins with, as Grafana and shells write a placeholder.
+fn braced_name(text: &str) -> Option<&str> {
+    let is_name = text.strip_prefix('{')?.starts_with(|c: char| !c.is_ascii_digit());
+    text.split_inclusive('}').next().filter(|_| is_name)
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -166,6 +175,7 @@ mod tests {
             fill(query, &["n1".into(), "10.0.0.1".into()], "7[3]").unwrap(),
             r#"f(x{instance=~"(?i)(n1|10\\x2e0\\x2e0\\x2e1)([.:].*)?", a="7\x5b3\x5d", b=~"/7\\x5b3\\x5d$"}[1500ms], "$1") by (instance)"#
         );
+        assert!(fill(r#"f(x{$hosts}, "${1}a")"#, &[], "7").unwrap().ends_with(r#""${1}a")"#));
         assert_eq!(fill("x{$hosts} == $job_number", &[], "1 or y"), None);
     }
 

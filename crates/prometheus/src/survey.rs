@@ -7,7 +7,7 @@ use jobgauge_model::{Seconds, Text};
 
 use crate::mapping::Mapping;
 use crate::promql::{Values, host_in};
-use crate::read::{PROBED_SPAN, Reader, USUAL_INTERVAL};
+use crate::reader::{PROBED_SPAN, Reader, USUAL_INTERVAL};
 use crate::{Error, Prometheus};
 
 /// What one mapping finds.
