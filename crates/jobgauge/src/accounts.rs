@@ -9,7 +9,7 @@ use jobgauge_store::{Catalogue, Principal, Role};
 
 use crate::options::one_of;
 use crate::show::unless_closed;
-use crate::site_options::{DataAndConfig, open_store};
+use crate::site_options::{DataAndConfig, must_exist, open_store};
 
 #[derive(clap::Args)]
 pub struct Args<Action: clap::Subcommand> {
@@ -23,8 +23,16 @@ pub struct Args<Action: clap::Subcommand> {
 pub type Outcome = Result<(), Box<dyn Error>>;
 
 impl<Action: clap::Subcommand> Args<Action> {
-    pub fn run(self, act: fn(Action, &Catalogue) -> Outcome) -> Result<(), String> {
+    /// Only an action that `adds` something may be a site's first.
+    pub fn run(
+        self,
+        adds: fn(&Action) -> bool,
+        act: fn(Action, &Catalogue) -> Outcome,
+    ) -> Result<(), String> {
         let (folder, config) = self.site.load()?;
+        if !adds(&self.action) && config.storage.catalogue.is_none() {
+            must_exist(&folder)?;
+        }
         act(self.action, &open_store(&folder, &config)?.catalogue)
             .map_err(|error| error.to_string())
     }

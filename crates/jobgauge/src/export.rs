@@ -49,7 +49,7 @@ pub fn main(Args { folder, clusters, since, until, data, site }: &Args) -> Resul
         until: until?,
         ..Criteria::default()
     };
-    let monitor = data.open(config)?;
+    let monitor = data.open_existing(config)?;
     let exported = monitor.export(folder, criteria, &Bar::new("Exporting"), now);
     let counts = exported.map_err(|error| error.to_string())?;
     if counts.is_empty() {

@@ -172,9 +172,9 @@ fn main() -> ExitCode {
             Err(message) => Err(message),
         },
         #[cfg(feature = "server")]
-        Command::User(args) => args.run(user::act),
+        Command::User(args) => args.run(user::adds, user::act),
         #[cfg(feature = "server")]
-        Command::Token(args) => args.run(token::act),
+        Command::Token(args) => args.run(token::adds, token::act),
     };
     done.map_or_else(
         |message| {

@@ -6,7 +6,7 @@ use indicatif::ProgressBar;
 use jobgauge_model::count;
 use jobgauge_store::{Moved, Part, move_next_part};
 
-use crate::site_options::DataAndConfig;
+use crate::site_options::{DataAndConfig, must_exist};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,9 +26,7 @@ pub fn main(args: &Args) -> Result<(), String> {
                     its [storage] table"
             .into());
     }
-    if !folder.is_dir() {
-        return Err(format!("there is no data folder at {}", folder.display()));
-    }
+    must_exist(&folder)?;
     let mut last = "Nothing is left to move. The site's data is where this configuration says.";
     loop {
         let spinner = ProgressBar::new_spinner();

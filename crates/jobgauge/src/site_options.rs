@@ -33,6 +33,11 @@ impl Data {
     pub fn open(&self, config: Config) -> Result<Monitor, String> {
         Ok(Monitor::new(open_store(&self.folder(&config), &config)?, config))
     }
+
+    pub fn open_existing(&self, config: Config) -> Result<Monitor, String> {
+        must_exist(&self.folder(&config))?;
+        self.open(config)
+    }
 }
 
 /// For the commands that take nothing else from the configuration.
@@ -51,6 +56,14 @@ impl DataAndConfig {
     pub fn load(&self) -> Result<(PathBuf, Config), String> {
         let config = Config::load(self.config.as_deref()).map_err(|error| error.to_string())?;
         Ok((self.data.folder(&config), config))
+    }
+}
+
+/// For the commands that start no site, since a mistyped folder would look like an empty one.
+pub fn must_exist(folder: &Path) -> Result<(), String> {
+    match folder.is_dir() {
+        true => Ok(()),
+        false => Err(format!("{}: there is no such data folder", folder.display())),
     }
 }
 

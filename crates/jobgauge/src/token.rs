@@ -41,6 +41,10 @@ pub struct Create {
     label: Option<String>,
 }
 
+pub fn adds(action: &Action) -> bool {
+    matches!(action, Action::Create(_))
+}
+
 pub fn act(action: Action, catalogue: &Catalogue) -> Outcome {
     match action {
         Action::Create(args) => create(catalogue, args),

@@ -29,6 +29,10 @@ pub enum Action {
     Remove { name: String },
 }
 
+pub fn adds(action: &Action) -> bool {
+    matches!(action, Action::Add(_))
+}
+
 pub fn act(action: Action, catalogue: &Catalogue) -> Outcome {
     match action {
         Action::Add(who) => {

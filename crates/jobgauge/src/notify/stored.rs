@@ -16,13 +16,10 @@ use super::{Args, Format};
 use crate::show::{complain, unless_closed};
 
 pub fn notify(args: &Args, config: Config) -> Result<ExitCode, String> {
-    let (folder, now) = (args.data.folder(&config), Timestamp::now());
-    if !folder.is_dir() {
-        return Err(format!("there is no data folder at {}", folder.display()));
-    }
+    let now = Timestamp::now();
     let since = args.since.as_ref().map(|time| parse_time(time, now, &config.zone)).transpose()?;
     let is_day = args.preview || config.notify.is_digest_day(now, &config.zone);
-    let (url, monitor) = (config.server.url.clone(), Arc::new(args.data.open(config)?));
+    let (url, monitor) = (config.server.url.clone(), Arc::new(args.data.open_existing(config)?));
     let desk = Desk::open(Arc::clone(&monitor), url.as_deref(), Vec::new());
     let desk = desk.map_err(|error| error.to_string())?;
     let round = Round { since, users: &args.user, is_preview: args.preview, ..Round::default() };

@@ -34,11 +34,7 @@ impl Args {
         if has_other_source || !(self.data.is_given() || self.recharge) {
             return Ok(None);
         }
-        let folder = self.data.folder(config);
-        if !folder.is_dir() {
-            return Err(format!("{}: there is no such data folder", folder.display()));
-        }
-        let monitor = self.data.open(config.clone())?;
+        let monitor = self.data.open_existing(config.clone())?;
         let catalogue = &monitor.store.catalogue;
         if self.recharge {
             let jobs = catalogue.recharge(question.period).map_err(|error| error.to_string())?;
