@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use jobgauge_model::{Describes, Job, Scope, Text, short_host};
 
-use crate::cluster::Hardware;
-use crate::meta::{Meta, short_name};
+use crate::cluster::{Hardware, threads_of};
+use crate::meta::Meta;
 
 pub struct Allocation {
     pub node_count: Option<u32>,
@@ -32,12 +32,11 @@ impl Allocation {
     pub fn new(meta: &Meta, hardware: Option<Hardware>) -> Self {
         let spec = hardware.filter(|hardware| !hardware.in_doubt).map(|known| &known.kind.spec);
         let node_cores = spec.and_then(|spec| spec.cores);
-        let node_threads =
-            spec.and_then(|spec| spec.cores?.checked_mul(spec.threads_per_core.unwrap_or(1)));
+        let node_threads = spec.and_then(|spec| threads_of(spec));
 
         let mut parts = BTreeMap::<Text, Part>::new();
         for node in meta.nodes() {
-            let part = parts.entry(short_name(&node.hostname).into()).or_default();
+            let part = parts.entry(short_host(&node.hostname).into()).or_default();
             part.host = node.hostname.clone();
             part.listed_threads += node.hwthreads.as_ref().map_or(0, Vec::len) as u32;
             part.listed_gpus += node.accelerators.as_ref().map_or(0, Vec::len) as u32;
@@ -91,7 +90,7 @@ impl Allocation {
     }
 
     pub fn part(&self, host: &str) -> Option<&Part> {
-        self.parts.get(short_name(host))
+        self.parts.get(short_host(host))
     }
 
     /// Whose figures a metric gives, if it is measured at `native`. ClusterCockpit picks the job's

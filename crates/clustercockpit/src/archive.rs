@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use jobgauge_model::{Evidence, Job, Reading};
+use jobgauge_model::{Evidence, Job, Reading, Text};
 
 use crate::allocation::Allocation;
-use crate::catalogue::Names;
 use crate::cluster::Cluster;
 use crate::meta::{Extras, Meta};
+use crate::names::Names;
 use crate::supplement::{self, Supplement};
 use crate::{file, timelines, usage};
 
@@ -29,11 +29,16 @@ pub fn is_cluster_file(path: &Path) -> bool {
     name == CLUSTER_FILE || name.starts_with("cluster-") && name.ends_with(".json")
 }
 
-/// Other programs write a `meta.json` too. A damaged one counts if its series lie beside it.
+/// Other programs write a `meta.json` too. A damaged one counts if its series lie beside it, and a
+/// lost one if these are in a folder that is named for a start.
 pub fn is_job_folder(path: &Path) -> bool {
     let meta = path.join(META_FILE);
+    if !meta.is_file() {
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        return name.len() == 10 && name.parse::<u64>().is_ok() && data_file(path).is_some();
+    }
     let text = || file::read_text(&meta, &mut Reading::default());
-    meta.is_file() && (data_file(path).is_some() || text().is_some_and(|text| is_meta(&text)))
+    data_file(path).is_some() || text().is_some_and(|text| is_meta(&text))
 }
 
 pub fn is_meta(head: &str) -> bool {
@@ -53,27 +58,13 @@ pub struct JobFolder {
     path: PathBuf,
     meta: Meta,
     supplement: Option<Supplement>,
-    /// Changes with `meta.json`, and with the size of the series' file.
+    cluster: Option<Arc<Cluster>>,
+    /// Changes with `meta.json`, with the size of the series' file, and with what gives them their
+    /// meaning: the cluster's description and the site's names.
     pub fingerprint: i64,
 }
 
 impl JobFolder {
-    pub fn open(path: &Path, reading: &mut Reading) -> Option<Self> {
-        let meta_file = path.join(META_FILE);
-        let text = file::read_text(&meta_file, reading)?;
-        let meta = file::parse(&text, &meta_file, reading)?;
-        let mut checksum = flate2::Crc::new();
-        checksum.update(text.as_bytes());
-        let size = data_file(path).and_then(|data| data.metadata().ok()).map_or(0, |it| it.len());
-        let fingerprint = (size << 32 | u64::from(checksum.sum())).cast_signed();
-        Some(Self {
-            path: path.into(),
-            meta,
-            supplement: Supplement::read(path, reading),
-            fingerprint,
-        })
-    }
-
     /// Enough of the job to tell it from others.
     pub fn outline(&self) -> Job {
         match &self.supplement {
@@ -91,47 +82,70 @@ impl JobFolder {
 #[derive(Default)]
 pub struct Archive {
     names: Names,
+    /// For the folders that have no `cluster.json` near them.
+    known_clusters: Vec<Arc<Cluster>>,
     /// `None` for a file that could not be read.
     clusters: Mutex<HashMap<PathBuf, Option<Arc<Cluster>>>>,
 }
 
 impl Archive {
-    pub fn new(names: &Names) -> Self {
-        Self { names: names.clone(), ..Self::default() }
+    pub fn new(names: &Names, known_clusters: Vec<Cluster>) -> Self {
+        let known_clusters = known_clusters.into_iter().map(Arc::new).collect();
+        Self { names: names.clone(), known_clusters, ..Self::default() }
     }
 
     /// Adds the folder's job to `reading`, and lists whatever could not be read.
     pub fn read_job(&self, folder: &Path, reading: &mut Reading) {
-        if let Some(folder) = JobFolder::open(folder, reading) {
-            let run = self.evidence(folder, reading);
+        if let Some(folder) = self.open(folder, reading) {
+            let (run, _) = self.evidence(folder, reading);
             reading.push(run);
         }
     }
 
-    pub fn evidence(&self, folder: JobFolder, reading: &mut Reading) -> Evidence {
-        let JobFolder { path, meta, supplement, .. } = folder;
-        if let Some(supplement) = supplement {
-            return supplement.into_evidence(data_file(&path).as_deref(), reading);
+    pub fn open(&self, path: &Path, reading: &mut Reading) -> Option<JobFolder> {
+        let meta_file = path.join(META_FILE);
+        let text = file::read_text(&meta_file, reading)?;
+        let meta: Meta = file::parse(&text, &meta_file, reading)?;
+        let supplement = Supplement::read(path, reading);
+        let mut checksum = flate2::Crc::new();
+        checksum.update(text.as_bytes());
+        let mut cluster = None;
+        if supplement.is_none() {
+            let name = meta.cluster.as_deref();
+            let known = || self.known_clusters.iter().find(|it| Some(&*it.name) == name).cloned();
+            cluster = self.cluster_near(path, name, reading).or_else(known);
+            checksum.update(cluster.as_ref().map_or("", |it| &it.text).as_bytes());
+            checksum.update(format!("{:?}", self.names).as_bytes());
         }
-        let cluster = self.cluster_of(&path, meta.cluster.as_deref(), reading);
+        let size = data_file(path).and_then(|data| data.metadata().ok()).map_or(0, |it| it.len());
+        let fingerprint = (size << 32 | u64::from(checksum.sum())).cast_signed();
+        Some(JobFolder { path: path.into(), meta, supplement, cluster, fingerprint })
+    }
+
+    /// Also gives the names of the written metrics that have become ours.
+    pub fn evidence(&self, folder: JobFolder, reading: &mut Reading) -> (Evidence, Vec<Text>) {
+        let JobFolder { path, meta, supplement, cluster, .. } = folder;
+        let data = data_file(&path);
+        if let Some(supplement) = supplement {
+            let converted = supplement.converted();
+            return (supplement.into_evidence(data.as_deref(), reading), converted);
+        }
         let hardware = cluster.as_ref().and_then(|cluster| cluster.hardware_of(&meta));
         let allocation = Allocation::new(&meta, hardware);
-        let timelines::Measured { timelines, mem_kind } = match data_file(&path) {
-            Some(data) => {
-                timelines::read(&data, &self.names, cluster.as_deref(), &allocation, reading)
-            }
-            None => timelines::Measured::default(),
+        let read = |data: PathBuf| {
+            timelines::read(&data, &self.names, cluster.as_deref(), &allocation, reading)
         };
+        let picked = data.map(read).unwrap_or_default();
         let mut job = meta.job(&allocation);
         if let Some(elapsed) = job.elapsed {
-            job.used = usage::derive(&timelines, mem_kind, &allocation, elapsed);
+            job.used = usage::derive(&picked.timelines, picked.mem_kind(), &allocation, elapsed);
         }
         let node = hardware.map(|hardware| Arc::clone(&hardware.kind.spec));
-        Evidence { job, node, timelines, ..Evidence::default() }
+        (Evidence { job, node, timelines: picked.timelines, ..Evidence::default() }, picked.names)
     }
 
     /// The nearest description, in `folder` or above it, that is not of another cluster.
-    fn cluster_of(
+    fn cluster_near(
         &self,
         folder: &Path,
         name: Option<&str>,
@@ -146,7 +160,7 @@ impl Archive {
             .flat_map(|place| file_names.clone().map(|file_name| place.join(file_name)))
             .filter(|path| path.is_file())
             .filter_map(|path| {
-                let read = |path: &PathBuf| Some(Arc::new(Cluster::read(path, reading)?.0));
+                let read = |path: &PathBuf| Cluster::read(path, reading).map(Arc::new);
                 let mut clusters = self.clusters.lock().unwrap_or_else(PoisonError::into_inner);
                 clusters.entry(path).or_insert_with_key(read).clone()
             })

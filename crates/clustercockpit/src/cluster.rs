@@ -4,20 +4,24 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use jobgauge_model::{Bytes, HostList, Metric, NodeSpec, Reading, Text, Unit};
+use jobgauge_model::{Bytes, HostList, Metric, NodeSpec, Reading, Text, Unit, short_host};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::meta::{Meta, short_name};
+use crate::meta::Meta;
+use crate::series::Aggregation;
 use crate::unit::WrittenUnit;
-use crate::{catalogue, file};
+use crate::{file, names};
+
+/// A share that stays below this may be a fraction.
+pub const ABOUT_ONE: f64 = 1.5;
 
 pub struct Cluster {
     pub name: Text,
     metrics: Vec<MetricConfig>,
     kinds: Vec<NodeKind>,
-    /// `export` made it up from the jobs, so it says nothing of what collectors send.
-    pub is_exported: bool,
+    /// The file that says all this.
+    pub text: String,
 }
 
 /// A subcluster.
@@ -35,23 +39,22 @@ pub struct Hardware<'a> {
 }
 
 impl Cluster {
-    /// Also gives the file's text, for [`Self::parse`].
-    pub fn read(path: &Path, reading: &mut Reading) -> Option<(Self, String)> {
+    pub fn read(path: &Path, reading: &mut Reading) -> Option<Self> {
         let text = file::read_text(path, reading)?;
-        Some((Self::new(file::parse(&text, path, reading)?), text))
+        Some(Self::new(file::parse(&text, path, reading)?, text))
     }
 
-    pub fn parse(text: &str) -> Option<Self> {
-        serde_json::from_str(text).ok().map(Self::new)
+    pub fn parse(text: String) -> Option<Self> {
+        Some(Self::new(serde_json::from_str(&text).ok()?, text))
     }
 
-    fn new(ClusterFile { name, metric_config, sub_clusters, exported_by }: ClusterFile) -> Self {
+    fn new(ClusterFile { name, metric_config, sub_clusters }: ClusterFile, text: String) -> Self {
         let kinds = sub_clusters.iter().map(|sub| sub.kind(&metric_config)).collect();
-        Self { name, metrics: metric_config, kinds, is_exported: exported_by.is_some() }
+        Self { name, metrics: metric_config, kinds, text }
     }
 
     pub fn spec_of(&self, host: &str) -> Option<&NodeSpec> {
-        self.kind_of(Some(short_name(host))).map(|kind| &*kind.spec)
+        self.kind_of(Some(short_host(host))).map(|kind| &*kind.spec)
     }
 
     fn kind_of(&self, host: Option<&str>) -> Option<&NodeKind> {
@@ -63,12 +66,21 @@ impl Cluster {
         self.metrics.iter().find(|config| config.name == name)
     }
 
+    pub(crate) fn kind_named(&self, name: &str) -> Option<&NodeKind> {
+        self.kinds.iter().find(|kind| kind.spec.name.as_deref() == Some(name))
+    }
+
     pub(crate) fn hardware_of(&self, meta: &Meta) -> Option<Hardware<'_>> {
-        let host = meta.nodes().first().map(|node| short_name(&node.hostname));
-        let named = self.kinds.iter().find(|kind| kind.spec.name == meta.sub_cluster);
+        let host = meta.nodes().first().map(|node| short_host(&node.hostname));
+        let named = meta.sub_cluster.as_deref().and_then(|name| self.kind_named(name));
         let kind = named.or_else(|| self.kind_of(host))?;
         Some(Hardware { kind, in_doubt: kind.lists(host) == Some(false) })
     }
+}
+
+/// The hardware threads of a whole node.
+pub fn threads_of(node: &NodeSpec) -> Option<u32> {
+    node.cores?.checked_mul(node.threads_per_core.unwrap_or(1))
 }
 
 impl NodeKind {
@@ -85,7 +97,6 @@ struct ClusterFile {
     metric_config: Vec<MetricConfig>,
     #[serde(default, alias = "partitions")]
     sub_clusters: Vec<SubCluster>,
-    exported_by: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -97,8 +108,8 @@ pub struct MetricConfig {
     /// The scope at which it is measured.
     pub scope: Option<Text>,
     pub timestep: Option<f64>,
-    pub aggregation: Option<Text>,
-    pub peak: Option<f64>,
+    aggregation: Option<Text>,
+    peak: Option<f64>,
     normal: Option<f64>,
     sub_clusters: Option<Vec<Override>>,
 }
@@ -112,6 +123,19 @@ struct Override {
 }
 
 impl MetricConfig {
+    pub fn aggregation(&self) -> Option<Aggregation> {
+        match self.aggregation.as_deref()? {
+            "sum" => Some(Aggregation::Sum),
+            "avg" => Some(Aggregation::Mean),
+            _ => None,
+        }
+    }
+
+    /// Whether a share goes from 0 to 1, if its peak tells.
+    pub fn peaks_at_one(&self) -> Option<bool> {
+        self.peak.filter(|peak| *peak > 0.0).map(|peak| peak <= ABOUT_ONE)
+    }
+
     fn peak_on(&self, sub_cluster: &str, unit: Unit) -> Option<f64> {
         let (peak, normal) =
             match self.sub_clusters.iter().flatten().find(|own| own.name == sub_cluster) {
@@ -157,9 +181,8 @@ impl SubCluster {
     fn kind(&self, metrics: &[MetricConfig]) -> NodeKind {
         let peak = |metric: Metric| {
             let named = |name: &&str| metrics.iter().find(|config| config.name == *name);
-            let names = catalogue::names_of(&metric).iter();
-            let mut configs =
-                names.filter(|name| **name != catalogue::CGROUP_MEMORY).filter_map(named);
+            let usual = names::names_of(&metric).iter();
+            let mut configs = usual.filter(|name| **name != names::CGROUP_MEMORY).filter_map(named);
             configs.find_map(|config| config.peak_on(&self.name, metric.unit()))
         };
         let threads_per_core = self.threads_per_core.filter(|threads| *threads > 0);
@@ -179,7 +202,7 @@ impl SubCluster {
         };
         let listed = self.nodes.as_deref().filter(|nodes| !nodes.contains('*'));
         let hosts = listed.and_then(|nodes| HostList::parse(nodes).ok());
-        let hosts = hosts.map(|hosts| hosts.names().map(|name| short_name(&name).into()).collect());
+        let hosts = hosts.map(|hosts| hosts.names().map(|name| short_host(&name).into()).collect());
         NodeKind { spec: Arc::new(spec), hosts }
     }
 

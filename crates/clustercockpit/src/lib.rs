@@ -3,7 +3,6 @@
 
 mod allocation;
 mod archive;
-mod catalogue;
 mod cluster;
 mod collected;
 mod config;
@@ -11,7 +10,10 @@ mod export;
 mod file;
 pub mod messages;
 mod meta;
+mod names;
+mod pick;
 mod placement;
+mod series;
 mod supplement;
 mod timelines;
 mod unit;
@@ -20,10 +22,10 @@ mod usage;
 pub use archive::{
     Archive, JobFolder, is_cluster_file, is_job_file, is_job_folder, is_meta, read_meta,
 };
-pub use catalogue::Names;
-pub use cluster::Cluster;
+pub use cluster::{Cluster, threads_of};
 pub use collected::{Collected, Converter, mean_part};
 pub use config::{Config, Nats, PublicKey, Subscription};
-pub use export::{Entry, Export, listed, number_of};
+pub use export::{Entry, Export, listed, number_of, sites_own};
 pub use meta::Extras;
+pub use names::Names;
 pub use placement::Placement;

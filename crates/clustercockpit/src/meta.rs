@@ -27,8 +27,10 @@ pub struct Meta {
     project: Option<Text>,
     partition: Option<Text>,
     job_state: Option<Text>,
-    submit_time: Option<i64>,
-    pub start_time: Option<i64>,
+    #[serde(default)]
+    submit_time: Moment,
+    #[serde(default)]
+    pub start_time: Moment,
     duration: Option<u32>,
     walltime: Option<i64>,
     pub num_nodes: Option<u32>,
@@ -58,6 +60,22 @@ pub struct Extras {
     pub private_tags: u64,
 }
 
+/// Written in Unix seconds.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(try_from = "Option<i64>")]
+pub struct Moment(pub Option<Timestamp>);
+
+impl TryFrom<Option<i64>> for Moment {
+    type Error = String;
+
+    fn try_from(written: Option<i64>) -> Result<Self, String> {
+        let read = |second| {
+            Timestamp::from_second(second).map_err(|_| format!("{second} is not in Unix seconds"))
+        };
+        written.filter(|second| *second > 0).map(read).transpose().map(Self)
+    }
+}
+
 #[derive(Deserialize)]
 pub struct NodeResources {
     pub hostname: Text,
@@ -65,21 +83,18 @@ pub struct NodeResources {
     pub accelerators: Option<Vec<IgnoredAny>>,
 }
 
-/// Collectors cut a host's name at the first dot, and schedulers may not.
-pub fn short_name(host: &str) -> &str {
-    host.split_once('.').map_or(host, |(short, _)| short)
-}
-
 impl Meta {
     pub fn job(&self, allocation: &Allocation) -> Job {
         let state = state_named(self.job_state.as_deref().unwrap_or_default());
-        let start = self.start_time.and_then(moment);
+        let start = self.start_time.0;
         let duration = self.duration.filter(|duration| *duration > 0 || !state.is_active());
         let end = start
             .zip(duration)
             .filter(|_| !state.is_active())
             .and_then(|(start, ran)| start.checked_add(SignedDuration::from_secs(ran.into())).ok());
-        let submit = self.submit_time.and_then(moment);
+        let submit = self.submit_time.0;
+        let noted_submit =
+            || Moment::try_from(self.note("submitTime")?.parse::<i64>().ok()).ok()?.0;
         let parent = self.array_job_id.filter(|parent| *parent > 0);
         Job {
             id: text!("{}", self.job_id),
@@ -92,7 +107,7 @@ impl Meta {
             project: stated(self.project.as_deref()),
             partition: stated(self.partition.as_deref()),
             state,
-            submit: submit.or_else(|| moment(self.note("submitTime")?.parse().ok()?)),
+            submit: submit.or_else(noted_submit),
             start,
             end,
             elapsed: duration.map(|duration| Seconds(duration.into())),
@@ -169,10 +184,6 @@ pub fn state_named(name: &str) -> State {
         "deadline" | "stopped" => State::Cancelled,
         other => State::from_id(&other.replace('_', "-")).unwrap_or_default(),
     }
-}
-
-pub fn moment(second: i64) -> Option<Timestamp> {
-    Timestamp::from_second(second).ok().filter(|_| second > 0)
 }
 
 fn stated(text: Option<&str>) -> Option<Text> {

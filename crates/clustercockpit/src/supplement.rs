@@ -66,6 +66,16 @@ impl Supplement {
         Some(read)
     }
 
+    /// The names in `data.json` that stand for our metrics, and for no other.
+    pub fn converted(&self) -> Vec<Text> {
+        let (others, ours): (Vec<_>, Vec<_>) =
+            self.timelines.iter().partition(|it| matches!(it.metric, Metric::Other { .. }));
+        let mut names: Vec<_> = ours.iter().map(|legend| legend.name.clone()).collect();
+        names.retain(|name| others.iter().all(|other| name != other.metric.id()));
+        names.dedup();
+        names
+    }
+
     pub fn into_evidence(self, data: Option<&Path>, reading: &mut Reading) -> Evidence {
         let Self { job, node, processes, detail, timelines, .. } = self;
         let mut data: BTreeMap<Text, BTreeMap<Text, Scoped>> =

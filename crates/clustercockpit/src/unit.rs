@@ -1,7 +1,7 @@
 //! Units as archives write them: `"GB/s"` before version 1, then `{"base": "B/s", "prefix": "G"}`.
 
 use jobgauge_model::{Text, Unit, text};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Option<Shape>")]
@@ -12,6 +12,24 @@ pub struct WrittenUnit(pub Text);
 enum Shape {
     Joined(Text),
     Parts { base: Option<Text>, prefix: Option<Text> },
+}
+
+/// The later shape.
+#[derive(Clone, Serialize)]
+pub struct SplitUnit {
+    base: Text,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    prefix: &'static str,
+}
+
+impl SplitUnit {
+    pub fn of(unit: &str) -> Self {
+        const BASES: [&str; 8] = ["B", "F", "B/s", "F/s", "Flops/s", "Hz", "W", "J"];
+        let split = |prefix: &'static str| Some((prefix, unit.strip_prefix(prefix)?));
+        let mut splits = ["K", "M", "G", "T", "P", "E"].into_iter().filter_map(split);
+        let (prefix, base) = splits.find(|(_, base)| BASES.contains(base)).unwrap_or(("", unit));
+        Self { base: base.into(), prefix }
+    }
 }
 
 impl From<Option<Shape>> for WrittenUnit {

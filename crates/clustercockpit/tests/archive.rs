@@ -141,6 +141,16 @@ fn a_shared_node_is_not_the_jobs() {
 }
 
 #[test]
+fn a_jobs_own_threads_beat_its_node_and_count_at_any_priority() {
+    let data = json!({
+        "cpu_used": {"node": steady("%", &[("n01", 100.0)])},
+        "cpu_user": {"core": steady("%", &[("n01", 0.0), ("n01", 50.0)])},
+        "cpu_nice": {"core": steady("%", &[("n01", 100.0), ("n01", 0.0)])},
+    });
+    assert_eq!(read(shared(), data).job.busy_cores(), Some(1.5));
+}
+
+#[test]
 fn a_shared_job_with_no_list_of_threads_has_no_figures() {
     let data = json!({"cpu_user": {"node": steady("", &[("n01", 5.0), ("n02", 5.0)])}});
     let run = read(json!({"shared": "single_user", "numHwthreads": 4}), data);

@@ -1,7 +1,8 @@
 //! Gives a collector's samples their meaning, with what ClusterCockpit's files and adapter have said.
 
-use jobgauge_clustercockpit::{Cluster, Collected, Converter, Placement, number_of};
+use jobgauge_clustercockpit::{Cluster, Converter, Placement, number_of, threads_of};
 use jobgauge_model::{Evidence, Job, Metric, NodeSpec, Source, Timeline};
+use jobgauge_store::Run;
 
 use crate::nodes::{cluster_of, has_whole_nodes, hosts_of};
 use crate::{Monitor, Result};
@@ -13,35 +14,48 @@ impl Monitor {
         timelines: &mut Vec<Timeline>,
         (cluster, host): (&str, &str),
         cpus: Option<u32>,
-    ) -> Result<Option<Collected>> {
-        let names = &self.config.clustercockpit.metrics;
-        let is_known = |line: &Timeline| matches!(&line.metric, Metric::Other { name, .. } if names.knows(name));
-        if !timelines.iter().any(is_known) {
-            return Ok(None);
+    ) -> Result<()> {
+        if has_others(timelines) {
+            let cluster = self.description(cluster)?;
+            self.converter(cluster.as_ref(), host, cpus).convert(timelines);
         }
-        let cluster = self.description(cluster)?;
-        let node_threads = cpus.or_else(|| threads_of(cluster.as_ref()?.spec_of(host)?));
-        Ok(Converter { names, cluster: cluster.as_ref(), node_threads }.convert(timelines))
+        Ok(())
     }
 
     /// Converts a run's timelines and, if it is being judged, takes its figures from them.
-    pub(crate) fn add_collected(&self, evidence: &mut Evidence, is_judged: bool) -> Result<()> {
-        let Evidence { job, node, timelines, .. } = evidence;
-        // Its archive's reader has done so.
-        if job.source == Source::ClusterCockpit {
+    pub(crate) fn add_collected(&self, run: &mut Run, is_judged: bool) -> Result<()> {
+        if !has_others(&run.evidence.timelines) {
             return Ok(());
         }
+        let folder = self.imported_folder(run)?;
+        let Evidence { job, node, timelines, .. } = &mut run.evidence;
         let is_whole = has_whole_nodes(job, node.as_deref());
         let each = || job.allocated.cpus?.checked_div(job.allocated.nodes?).filter(|_| is_whole);
         let cpus = (node.as_deref().and_then(threads_of))
             .or_else(|| threads_of(&self.config.policy.settings(job).node))
             .or_else(each);
-        let host = hosts_of(job).next().unwrap_or_default();
-        let collected = self.convert_collected(timelines, (cluster_of(job), &host), cpus)?;
-        if let Some(collected) = collected.filter(|_| is_judged) {
-            collected.measure(evidence, is_whole);
+        let (cluster, host) = (self.description(cluster_of(job))?, hosts_of(job).next());
+        let converter = self.converter(cluster.as_ref(), &host.unwrap_or_default(), cpus);
+        if let Some(folder) = folder {
+            converter.merge(timelines, &folder.converted);
+        }
+        // What an archive's reader has left as written stays so.
+        if job.source != Source::ClusterCockpit
+            && let Some(collected) = converter.convert(timelines).filter(|_| is_judged)
+        {
+            collected.measure(&mut run.evidence, is_whole);
         }
         Ok(())
+    }
+
+    fn converter<'a>(
+        &'a self,
+        cluster: Option<&'a Cluster>,
+        host: &str,
+        cpus: Option<u32>,
+    ) -> Converter<'a> {
+        let node_threads = cpus.or_else(|| threads_of(cluster?.spec_of(host)?));
+        Converter { names: &self.config.clustercockpit.metrics, cluster, node_threads }
     }
 
     /// Adds what the cluster's `cluster.json` says of a run's first node.
@@ -59,7 +73,12 @@ impl Monitor {
     }
 
     pub(crate) fn description(&self, cluster: &str) -> Result<Option<Cluster>> {
-        Ok(self.store.catalogue.cluster_description(cluster)?.and_then(|it| Cluster::parse(&it)))
+        Ok(self.store.catalogue.cluster_description(cluster)?.and_then(Cluster::parse))
+    }
+
+    pub(crate) fn descriptions(&self) -> Result<Vec<Cluster>> {
+        let texts = self.store.catalogue.cluster_descriptions()?;
+        Ok(texts.into_iter().filter_map(Cluster::parse).collect())
     }
 
     /// `None` unless the run was announced with `start_job`.
@@ -74,6 +93,6 @@ impl Monitor {
     }
 }
 
-pub fn threads_of(node: &NodeSpec) -> Option<u32> {
-    node.cores?.checked_mul(node.threads_per_core.unwrap_or(1))
+fn has_others(timelines: &[Timeline]) -> bool {
+    timelines.iter().any(|line| matches!(line.metric, Metric::Other { .. }))
 }

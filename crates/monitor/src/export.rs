@@ -24,7 +24,7 @@ pub enum ExportError {
 }
 
 impl Monitor {
-    /// Returns how many jobs of each cluster it wrote.
+    /// Returns how many jobs of each cluster it wrote. With none, the folder stays empty.
     pub fn export(
         &self,
         folder: &Path,
@@ -32,7 +32,9 @@ impl Monitor {
         progress: &dyn Progress,
         now: Timestamp,
     ) -> Result<BTreeMap<Text, u64>, ExportError> {
-        let (export, catalogue) = (Export::begin(folder)?, &self.store.catalogue);
+        let mut originals = self.descriptions()?;
+        originals.retain(|it| criteria.clusters.is_empty() || criteria.clusters.contains(&it.name));
+        let export = Export::begin(folder, &self.config.clustercockpit.metrics, originals)?;
         let states = State::ALL.into_iter().filter(|state| !state.is_active()).collect();
         let mut listing = Listing {
             criteria: Criteria { states, includes_short: true, ..criteria },
@@ -42,7 +44,7 @@ impl Monitor {
         };
         let mut counts = BTreeMap::<Text, u64>::new();
         loop {
-            let page = catalogue.list(&Sight::Everything, &listing)?;
+            let page = self.store.catalogue.list(&Sight::Everything, &listing)?;
             if listing.after.is_none() && page.is_total_exact {
                 progress.expect(page.total);
             }
@@ -57,12 +59,9 @@ impl Monitor {
                 break;
             }
         }
-        let mut originals = BTreeMap::new();
-        for cluster in counts.keys() {
-            originals
-                .extend(catalogue.cluster_description(cluster)?.map(|it| (cluster.clone(), it)));
+        if !counts.is_empty() {
+            export.finish()?;
         }
-        export.finish(&originals)?;
         Ok(counts)
     }
 

@@ -63,7 +63,7 @@ impl<'a> Files<'a> {
             on_series,
             progress,
             readers: Vec::new(),
-            archive: Archive::new(&config.clustercockpit.metrics),
+            archive: Archive::new(&config.clustercockpit.metrics, Vec::new()),
             is_any_recognised: false,
             reading: Reading::default(),
         }

@@ -1,4 +1,4 @@
-//! The `cluster.json` that describes the exported jobs of one cluster.
+//! An exported `cluster.json`: the site's own, and entries for whatever else the jobs have.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,12 +6,18 @@ use jobgauge_model::{Metric, NodeSpec, Scope, Text, Unit, text};
 use serde_json::{Value, json};
 
 use super::Entry;
-use super::data::{Data, name_of, unit_of};
-use crate::timelines::Aggregation;
+use super::data::Data;
+use super::spelling::Spelling;
+use crate::cluster::Cluster;
+use crate::series::Aggregation;
+use crate::timelines::scope_named;
+use crate::unit::SplitUnit;
 
 /// Keeps a record's absurd figure from becoming a list of that length.
 const MOST_THREADS: u32 = 4096;
 const USUAL_TIMESTEP: u32 = 60;
+/// The key that marks an entry as made up from the jobs.
+const MADE_UP: &str = "exportedBy";
 
 #[derive(Default)]
 pub struct Seen {
@@ -57,26 +63,79 @@ impl Seen {
         }
     }
 
-    /// The subclusters of the `original` keep their nodes and topology.
-    pub fn describe(mut self, name: &str, original: Option<&str>) -> Value {
-        // ClusterCockpit refuses a cluster with no metric.
-        let busy = || SeenMetric::new(Metric::CpuBusy, USUAL_TIMESTEP);
-        self.metrics.entry(name_of(&Metric::CpuBusy)).or_insert_with(busy);
-        let original: Value =
-            original.and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
-        let known = |name: &str| {
-            let mut listed = original.get("subClusters")?.as_array()?.iter();
-            listed.find(|kind| kind["name"] == name)
+    pub fn describe(mut self, name: &str, original: Option<&Cluster>) -> Value {
+        let (mut metrics, mut kinds) = original.map(entries_of).unwrap_or_default();
+        // ClusterCockpit refuses a cluster with no metric, or with no subcluster.
+        if metrics.is_empty() && self.metrics.is_empty() {
+            let busy = SeenMetric::new(Metric::CpuBusy, USUAL_TIMESTEP);
+            self.metrics.insert(Spelling::usual(&Metric::CpuBusy).name, busy);
+        }
+        if kinds.is_empty() && self.kinds.is_empty() {
+            self.kinds.insert(kind_name(&NodeSpec::default()), Kind::default());
+        }
+        let add = |entries: &mut Vec<Value>, entry: Value| {
+            if entries.iter().all(|listed| listed["name"] != entry["name"]) {
+                entries.push(entry);
+            }
         };
-        let kinds = self.kinds.iter().map(|(name, kind)| kind.describe(name, known(name)));
-        let metrics = self.metrics.iter().map(|(name, seen)| seen.describe(name, &self.kinds));
-        json!({
-            "name": name,
-            "exportedBy": "jobgauge",
-            "metricConfig": metrics.collect::<Value>(),
-            "subClusters": kinds.collect::<Value>(),
-        })
+        for (name, seen) in &self.metrics {
+            add(&mut metrics, seen.describe(name, &self.kinds));
+        }
+        for (name, kind) in &self.kinds {
+            add(&mut kinds, kind.describe(name));
+        }
+        json!({ "name": name, "metricConfig": metrics, "subClusters": kinds })
     }
+}
+
+/// The text of a `cluster.json` without what `export` made up, which says nothing of what
+/// collectors send. `None` if nothing else is in it.
+pub fn sites_own(cluster: Cluster) -> Option<String> {
+    let mut file: Value = serde_json::from_str(&cluster.text).ok()?;
+    let (mut all, mut own) = (0, 0);
+    for list in ["metricConfig", "subClusters"] {
+        if let Some(Value::Array(entries)) = file.get_mut(list) {
+            all += entries.len();
+            entries.retain(|entry| entry.get(MADE_UP).is_none());
+            own += entries.len();
+        }
+    }
+    if own == all { Some(cluster.text) } else { (own > 0).then(|| file.to_string()) }
+}
+
+/// Its metrics and its subclusters, with what version 3 demands of those of any version.
+fn entries_of(cluster: &Cluster) -> (Vec<Value>, Vec<Value>) {
+    let file: Value = serde_json::from_str(&cluster.text).unwrap_or_default();
+    let listed = |key: &str| file[key].as_array().into_iter().flatten().filter(|it| it.is_object());
+    let metric = |written: &Value| {
+        let mut entry = written.clone();
+        if let Some(unit) = written["unit"].as_str() {
+            entry["unit"] = json!(SplitUnit::of(unit));
+        }
+        if written["timestep"].as_u64().is_none_or(|step| step == 0) {
+            entry["timestep"] = USUAL_TIMESTEP.into();
+        }
+        let scope = written["scope"].as_str().and_then(scope_named);
+        entry["scope"] = scope.unwrap_or(Scope::Node).id().into();
+        entry
+    };
+    let kind = |written: &Value| {
+        let name = written["name"].as_str()?;
+        let spec = NodeSpec::clone(&cluster.kind_named(name)?.spec);
+        let mut entry = Kind { spec, ..Kind::default() }.describe(name);
+        let fields = entry.as_object_mut()?;
+        fields.remove(MADE_UP);
+        for (key, value) in written.as_object()? {
+            // The first format's ceilings are bare numbers.
+            let is_outdated = fields.get(key).is_some_and(Value::is_object) && !value.is_object();
+            if !is_outdated && !value.is_null() {
+                fields.insert(key.clone(), value.clone());
+            }
+        }
+        Some(entry)
+    };
+    let kinds = listed("subClusters").chain(listed("partitions")).filter_map(kind);
+    (listed("metricConfig").map(metric).collect(), kinds.collect())
 }
 
 impl SeenMetric {
@@ -87,7 +146,7 @@ impl SeenMetric {
     /// We have no such thresholds. A `normal` above the `peak` says that this is only the highest
     /// value seen, and no limit of the nodes.
     fn describe(&self, name: &str, kinds: &BTreeMap<Text, Kind>) -> Value {
-        let (unit, factor) = unit_of(&self.metric);
+        let Spelling { unit, factor, .. } = Spelling::usual(&self.metric);
         let limit = |Kind { spec, .. }: &Kind| match self.metric {
             Metric::MemUsed => spec.memory.map(|size| size.0 as f64),
             Metric::MemBandwidth => spec.mem_bandwidth,
@@ -98,6 +157,7 @@ impl SeenMetric {
         let adds_up = Aggregation::of(&self.metric) == Aggregation::Sum;
         json!({
             "name": name,
+            MADE_UP: "jobgauge",
             "unit": unit,
             "scope": self.finest.id(),
             "aggregation": if adds_up { "sum" } else { "avg" },
@@ -111,7 +171,7 @@ impl SeenMetric {
 }
 
 impl Kind {
-    fn describe(&self, name: &str, original: Option<&Value>) -> Value {
+    fn describe(&self, name: &str) -> Value {
         let spec = &self.spec;
         let threads_per_core = spec.threads_per_core.unwrap_or(1).clamp(1, MOST_THREADS);
         let cores = spec.cores.unwrap_or(self.widest).clamp(1, MOST_THREADS / threads_per_core);
@@ -120,8 +180,9 @@ impl Kind {
         let gpu =
             |id: u32| json!({ "id": id.to_string(), "type": "Nvidia GPU", "model": "unknown" });
         let ceiling = |base: &str, rate: Option<f64>| json!({ "unit": { "base": base, "prefix": "G" }, "value": rate.unwrap_or(0.0) / 1e9 });
-        let mut kind = json!({
+        json!({
             "name": name,
+            MADE_UP: "jobgauge",
             "nodes": self.host_list(),
             "processorType": spec.processor.as_deref().unwrap_or("unknown"),
             "socketsPerNode": 1,
@@ -137,13 +198,7 @@ impl Kind {
                 "core": (0..cores).map(of_core).collect::<Value>(),
                 "accelerators": (0..spec.gpus.unwrap_or(0).min(MOST_THREADS)).map(gpu).collect::<Value>(),
             },
-        });
-        for key in ["nodes", "socketsPerNode", "coresPerSocket", "threadsPerCore", "topology"] {
-            if let Some(value) = original.and_then(|original| original.get(key)) {
-                kind[key] = value.clone();
-            }
-        }
-        kind
+        })
     }
 
     /// One name that ClusterCockpit cannot parse would keep it from starting.

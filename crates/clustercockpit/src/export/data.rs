@@ -1,4 +1,4 @@
-//! A job's timelines as `data.json`, in the names and units that ClusterCockpit's sites use.
+//! A job's timelines as `data.json`.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,12 @@ use jobgauge_model::{
 use serde::Serialize;
 
 use super::Entry;
-use crate::catalogue::{CGROUP_MEMORY, names_of};
+use super::spelling::{Site, Spelling};
+use crate::cluster::threads_of;
+use crate::names::USER_CPU;
+use crate::series::{Aggregation, are_alike, join, with_nodes};
 use crate::supplement::Legend;
-use crate::timelines::{Aggregation, with_nodes};
+use crate::unit::SplitUnit;
 
 /// By name and scope.
 #[derive(Default, Serialize)]
@@ -25,13 +28,6 @@ pub struct Scoped {
     pub unit: SplitUnit,
     pub timestep: u32,
     series: Vec<WrittenSeries>,
-}
-
-#[derive(Clone, Serialize)]
-pub struct SplitUnit {
-    base: Text,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    prefix: &'static str,
 }
 
 #[derive(Serialize)]
@@ -59,33 +55,44 @@ pub struct OfJob<'a> {
 
 impl Data {
     /// Also says how to read each timeline back.
-    pub fn of(entry: &Entry) -> (Self, Vec<Legend>) {
-        let mut by_metric = BTreeMap::<&Metric, Vec<Timeline>>::new();
-        for line in &entry.evidence.timelines {
-            let mut line_out = in_whole_seconds(line);
-            line_out.series.retain(|series| series.known().next().is_some());
-            if !line_out.series.is_empty() {
-                by_metric.entry(&line.metric).or_default().push(line_out);
-            }
-        }
+    pub fn of(entry: &Entry, site: Site) -> (Self, Vec<Legend>) {
+        let by_metric = by_metric(&entry.evidence.timelines);
+        let is_free = |spelling: &Spelling| {
+            let has_it =
+                |it: &&Metric| matches!(it, Metric::Other { name, .. } if *name == spelling.name);
+            !by_metric.keys().any(has_it)
+        };
         let (mut data, mut legends) = (Self::default(), Vec::new());
-        for (metric, mut lines) in by_metric {
-            let mut name = name_of(metric);
-            while data.0.contains_key(&name) {
-                name = text!("{name}_as_written");
+        for (metric, lines) in &by_metric {
+            let mut spelling = site.spellings(metric).into_iter().find(is_free);
+            // That name leaves out the kernel's time, so the whole needs another.
+            if let Some(kernel) = by_metric.get(&Metric::CpuSystem)
+                && let Some(user) = spelling.take_if(|it| it.name == USER_CPU)
+            {
+                data.add(user, without(lines, kernel), entry);
             }
-            lines.sort_by_key(|line| line.scope);
-            let measured: Vec<_> = lines.iter().map(|line| line.scope).collect();
-            let adds_up = metric.unit() == Unit::Cores;
-            let aggregation = if adds_up { Aggregation::Sum } else { Aggregation::of(metric) };
-            let scopes = data.0.entry(name.clone()).or_default();
-            for line in with_nodes(lines, aggregation) {
-                let legend = legend(&name, &line, entry);
-                scopes.insert(line.scope.id(), Scoped::of(&line, &legend));
-                legends.extend(measured.contains(&line.scope).then_some(legend));
-            }
+            let spelling = spelling.unwrap_or_else(|| Spelling::usual(metric));
+            legends.extend(data.add(spelling, lines.clone(), entry));
         }
         (data, legends)
+    }
+
+    /// Takes the timelines of one metric, the coarsest first.
+    fn add(&mut self, mut spelling: Spelling, lines: Vec<Timeline>, entry: &Entry) -> Vec<Legend> {
+        let Some(Timeline { metric, .. }) = lines.first() else { return Vec::new() };
+        while self.0.contains_key(&spelling.name) {
+            spelling.name = text!("{}_as_written", spelling.name);
+        }
+        let measured: Vec<_> = lines.iter().map(|line| line.scope).collect();
+        let adds_up = metric.unit() == Unit::Cores;
+        let aggregation = if adds_up { Aggregation::Sum } else { Aggregation::of(metric) };
+        let (scopes, mut legends) = (self.0.entry(spelling.name.clone()).or_default(), Vec::new());
+        for line in with_nodes(lines, aggregation) {
+            let legend = legend(&spelling, &line, entry);
+            scopes.insert(line.scope.id(), Scoped::of(&line, &legend, spelling.unit.clone()));
+            legends.extend(measured.contains(&line.scope).then_some(legend));
+        }
+        legends
     }
 
     /// Of one node, as ClusterCockpit has them. Silent nodes do not count.
@@ -98,7 +105,7 @@ impl Data {
 }
 
 impl Scoped {
-    fn of(line: &Timeline, legend: &Legend) -> Self {
+    fn of(line: &Timeline, legend: &Legend, unit: SplitUnit) -> Self {
         let written = |series: &Series| {
             let data = legend.write(series);
             let each = data.iter().flatten().map(|&value| Statistics {
@@ -112,7 +119,7 @@ impl Scoped {
         Self {
             metric: line.metric.clone(),
             scope: line.scope,
-            unit: unit_of(&line.metric).0,
+            unit,
             timestep: line.step.0 as u32,
             series: line.series.iter().map(written).collect(),
         }
@@ -136,47 +143,44 @@ impl Statistics {
     }
 }
 
-pub fn name_of(metric: &Metric) -> Text {
-    let usual = names_of(metric).iter().copied().find(|name| *name != CGROUP_MEMORY);
-    usual.unwrap_or(metric.id()).into()
-}
-
-/// With the factor that takes our values there. Percentages have no unit.
-pub fn unit_of(metric: &Metric) -> (SplitUnit, f64) {
-    let (prefix, base, factor) = match (metric, metric.unit()) {
-        (Metric::Other { unit, .. }, _) => {
-            let split = |prefix: &'static str| Some((prefix, unit.strip_prefix(prefix)?));
-            let mut splits = ["K", "M", "G", "T", "P", "E"].into_iter().filter_map(split);
-            let is_base = |base: &str| ["B", "F", "B/s", "F/s", "Hz", "W", "J"].contains(&base);
-            let (prefix, base) = splits.find(|(_, base)| is_base(base)).unwrap_or(("", unit));
-            (prefix, base, 1.0)
+/// Without the silent series, and the coarsest first.
+fn by_metric(timelines: &[Timeline]) -> BTreeMap<&Metric, Vec<Timeline>> {
+    let mut by_metric = BTreeMap::<_, Vec<_>>::new();
+    for line in timelines {
+        let mut written = in_whole_seconds(line);
+        written.series.retain(|series| series.known().next().is_some());
+        if !written.series.is_empty() {
+            by_metric.entry(&line.metric).or_default().push(written);
         }
-        (Metric::MemBandwidth, _) => ("G", "B/s", 1e-9),
-        (Metric::Ipc, _) => ("", "IPC", 1.0),
-        (_, Unit::Bytes) => ("G", "B", 1e-9),
-        (_, Unit::BytesPerSecond) => ("", "B/s", 1.0),
-        (_, Unit::Flops) => ("G", "F/s", 1e-9),
-        (_, Unit::Hertz) => ("M", "Hz", 1e-6),
-        (_, Unit::Watts) => ("", "W", 1.0),
-        (_, Unit::Cores | Unit::Fraction) => ("", "", 100.0),
-        (_, Unit::Count | Unit::PerSecond | Unit::Seconds) => ("", "", 1.0),
-    };
-    (SplitUnit { base: base.into(), prefix }, factor)
+    }
+    by_metric.values_mut().for_each(|lines| lines.sort_by_key(|line| line.scope));
+    by_metric
 }
 
-fn legend(name: &Text, line: &Timeline, entry: &Entry) -> Legend {
-    let is_share = line.metric.unit() == Unit::Cores && line.scope < Scope::Core;
+/// At the scopes where both are known.
+fn without(whole: &[Timeline], part: &[Timeline]) -> Vec<Timeline> {
+    let rest = |whole: &Timeline| {
+        let (mut rest, part) = (whole.clone(), part.iter().find(|part| are_alike(part, whole))?);
+        join(&mut rest, part, |whole, part| Some((whole? - part).max(0.0)));
+        Some(rest)
+    };
+    whole.iter().filter_map(rest).collect()
+}
+
+fn legend(spelling: &Spelling, line: &Timeline, entry: &Entry) -> Legend {
+    let is_share =
+        line.metric.unit() == Unit::Cores && line.scope < Scope::Core && !spelling.is_summed;
     let hosts = line.series.chunk_by(|a, b| a.host == b.host).filter(|_| is_share);
     let threads = hosts.filter_map(|parts| {
         let host = &parts[0].host;
         Some((host.clone(), threads_on(host, line.describes, entry)? / parts.len() as f64))
     });
     Legend {
-        name: name.clone(),
+        name: spelling.name.clone(),
         metric: line.metric.clone(),
         scope: line.scope,
         describes: line.describes,
-        factor: unit_of(&line.metric).1,
+        factor: spelling.factor,
         threads: threads.collect(),
     }
 }
@@ -187,8 +191,7 @@ fn threads_on(
     Entry { evidence, node, .. }: &Entry,
 ) -> Option<f64> {
     let job = &evidence.job;
-    let whole =
-        node.cores.map(|cores| f64::from(cores) * f64::from(node.threads_per_core.unwrap_or(1)));
+    let whole = threads_of(node).map(f64::from);
     let listed = job.used.nodes.iter().find(|node| short_host(&node.host) == short_host(host));
     let even =
         || Some(f64::from(job.allocated.cpus?) / f64::from(job.allocated.nodes.unwrap_or(1)));

@@ -3,6 +3,7 @@
 mod cluster;
 mod data;
 mod meta;
+mod spelling;
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
@@ -17,9 +18,13 @@ use jobgauge_model::{DEFAULT_CLUSTER, Evidence, NodeSpec, Text};
 use serde::Serialize;
 
 use self::cluster::Seen;
+pub use self::cluster::sites_own;
 use self::data::Data;
 pub use self::meta::{listed, number_of};
+use self::spelling::Site;
 use crate::archive::{CLUSTER_FILE, DATA_FILES, META_FILE};
+use crate::cluster::Cluster;
+use crate::names::Names;
 use crate::supplement::{self, Supplement};
 
 /// Moves a job's number past all real ones, where another job has that number and start.
@@ -28,6 +33,8 @@ const DISPLACEMENT: u64 = 1 << 40;
 /// An archive that is being written. Threads can share it.
 pub struct Export {
     root: PathBuf,
+    names: Names,
+    originals: Vec<Cluster>,
     clusters: Mutex<BTreeMap<Text, Seen>>,
 }
 
@@ -40,22 +47,38 @@ pub struct Entry {
     pub tags: Vec<Text>,
 }
 
+impl Entry {
+    /// A job from another source belongs to the subcluster that lists its first host.
+    fn place_in(&mut self, cluster: &Cluster) {
+        let is_placed = self.node.name.as_ref().is_some_and(|it| cluster.kind_named(it).is_some());
+        let host = self.evidence.job.hosts.as_ref().and_then(|hosts| hosts.names().next());
+        if let Some(spec) = host.and_then(|host| cluster.spec_of(&host)).filter(|_| !is_placed) {
+            self.node = spec.or(&self.node);
+        }
+    }
+}
+
 impl Export {
-    /// A new folder is for its owner alone, since job scripts can hold secrets.
-    pub fn begin(root: &Path) -> io::Result<Self> {
+    /// `originals` are the `cluster.json` files that were imported. A new folder is for its owner
+    /// alone, since job scripts can hold secrets.
+    pub fn begin(root: &Path, names: &Names, originals: Vec<Cluster>) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(root).map_err(at(root))?;
         if root.read_dir().map_err(at(root))?.next().is_some() {
             return Err(at(root)(io::Error::other("it is not empty; name a new folder")));
         }
-        Ok(Self { root: root.into(), clusters: Mutex::default() })
+        let unseen = originals.iter().map(|cluster| (cluster.name.clone(), Seen::default()));
+        let clusters = Mutex::new(unseen.collect());
+        Ok(Self { root: root.into(), names: names.clone(), originals, clusters })
     }
 
-    pub fn add(&self, entry: Entry) -> io::Result<()> {
+    pub fn add(&self, mut entry: Entry) -> io::Result<()> {
         let job = &entry.evidence.job;
         let cluster = Text::from(job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER));
         let (folder, number) =
             self.new_folder(&cluster, meta::export_number(job), meta::start_of(job))?;
-        let (data, timelines) = Data::of(&entry);
+        let original = self.originals.iter().find(|original| original.name == cluster);
+        original.inspect(|original| entry.place_in(original));
+        let (data, timelines) = Data::of(&entry, Site { names: &self.names, cluster: original });
         let meta = meta::archived(&entry, number, &data);
         let mut clusters = self.clusters.lock().unwrap_or_else(PoisonError::into_inner);
         clusters.entry(cluster).or_default().add(&entry, &data);
@@ -69,12 +92,13 @@ impl Export {
         write(&folder.join(META_FILE), &meta)
     }
 
-    /// `originals` are the `cluster.json` files that were imported, by cluster. ClusterCockpit
-    /// opens the archive only after this.
-    pub fn finish(self, originals: &BTreeMap<Text, String>) -> io::Result<()> {
+    /// ClusterCockpit opens the archive only after this.
+    pub fn finish(self) -> io::Result<()> {
         for (name, seen) in self.clusters.into_inner().unwrap_or_else(PoisonError::into_inner) {
-            let description = seen.describe(&name, originals.get(&name).map(String::as_str));
-            write(&self.root.join(&name).join(CLUSTER_FILE), &description)?;
+            let original = self.originals.iter().find(|original| original.name == name);
+            let folder = self.root.join(&name);
+            fs::create_dir_all(&folder).map_err(at(&folder))?;
+            write(&folder.join(CLUSTER_FILE), &seen.describe(&name, original))?;
         }
         let version = self.root.join("version.txt");
         fs::write(&version, "3\n").map_err(at(&version))

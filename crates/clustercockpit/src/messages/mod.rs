@@ -10,7 +10,7 @@ use serde::Deserialize;
 pub use self::events::{Event, events};
 use crate::allocation::Allocation;
 use crate::cluster::Cluster;
-use crate::meta::{Extras, Meta, moment, state_named};
+use crate::meta::{Extras, Meta, Moment, state_named};
 use crate::placement::{Placement, Share};
 
 /// The body of `start_job`.
@@ -31,7 +31,7 @@ impl Start {
         let (meta, Shares { resources }): (Meta, _) = (parse(body)?, parse(body)?);
         Ok(Self {
             cluster: meta.cluster.clone().ok_or("missing field `cluster`")?,
-            at: time("startTime", meta.start_time.unwrap_or(0))?,
+            at: time("startTime", meta.start_time)?,
             placement: Placement::new(resources.unwrap_or_default(), meta.num_hwthreads),
             extras: meta.extras(),
             meta,
@@ -67,8 +67,9 @@ impl Stop {
         struct Written {
             cluster: Option<Text>,
             job_id: u64,
-            start_time: Option<i64>,
-            stop_time: i64,
+            #[serde(default)]
+            start_time: Moment,
+            stop_time: Moment,
             job_state: Option<Text>,
         }
         let Written { cluster, job_id, start_time, stop_time, job_state } = parse(body)?;
@@ -77,7 +78,7 @@ impl Stop {
         Ok(Self {
             cluster: cluster.filter(|name| !name.is_empty()),
             number: job_id,
-            start: start_time.and_then(moment),
+            start: start_time.0,
             at: time("stopTime", stop_time)?,
             state: if state.is_active() { State::Unknown } else { state },
         })
@@ -144,8 +145,8 @@ fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, String> {
         .map_err(|error| error.to_string().chars().take(300).collect())
 }
 
-fn time(field: &str, second: i64) -> Result<Timestamp, String> {
-    moment(second).ok_or_else(|| format!("{field}: it is missing, or not in Unix seconds"))
+fn time(field: &str, Moment(at): Moment) -> Result<Timestamp, String> {
+    at.ok_or_else(|| format!("{field}: it is missing, or not after 1970"))
 }
 
 #[cfg(test)]
@@ -170,5 +171,7 @@ mod tests {
         assert!(fault(r#"{"jobId": 1, "cluster": "a"}"#).starts_with("startTime"));
         let body = r#"{"jobId": 1, "resources": [{"hostname": "n1", "hwthreads": [-1]}]}"#;
         assert!(fault(body).starts_with("resources[0].hwthreads[0]"));
+        let body = br#"{"jobId": 1, "startTime": 1750000000000, "stopTime": 9}"#;
+        assert!(Stop::parse(body).unwrap_err().starts_with("startTime: 1750000000000 is not in"));
     }
 }

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::{Scoped, WrittenSeries, scope_named};
 use crate::allocation::Allocation;
-use crate::catalogue;
-use crate::cluster::MetricConfig;
+use crate::cluster::{ABOUT_ONE, MetricConfig};
+use crate::names;
+use crate::series::{Aggregation, scale, sort, with_nodes};
 use crate::unit::WrittenUnit;
 
 /// A metric under its site's name, without its silent series.
@@ -29,23 +30,6 @@ struct Level {
     series: Vec<Series>,
 }
 
-/// How the parts of a node make up its figure.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Aggregation {
-    Sum,
-    Mean,
-}
-
-impl Aggregation {
-    pub fn of(metric: &Metric) -> Self {
-        let is_additive = match metric {
-            Metric::Other { unit, .. } => WrittenUnit(unit.clone()).is_additive(),
-            _ => !matches!(metric.unit(), Unit::Count | Unit::Cores | Unit::Fraction | Unit::Hertz),
-        };
-        if is_additive { Self::Sum } else { Self::Mean }
-    }
-}
-
 impl<'a> Source<'a> {
     /// `None` if it holds no value at all.
     pub fn new(
@@ -62,9 +46,7 @@ impl<'a> Source<'a> {
             if series.is_empty() {
                 continue;
             }
-            series.sort_by_cached_key(|one| {
-                (one.host.clone(), one.id.as_ref().map(Text::len), one.id.clone())
-            });
+            sort(&mut series);
             let mut steps = timestep.into_iter().chain(config.and_then(|config| config.timestep));
             let step = steps.find(|step| (1.0..=Seconds::DAY.0).contains(step));
             let step = Seconds(step.ok_or("timestep is not between a second and a day")?);
@@ -125,23 +107,18 @@ impl<'a> Source<'a> {
     }
 
     fn aggregation(&self) -> Option<Aggregation> {
-        match self.config?.aggregation.as_deref()? {
-            "sum" => Some(Aggregation::Sum),
-            "avg" => Some(Aggregation::Mean),
-            _ => None,
-        }
+        self.config?.aggregation()
     }
 
     /// Percentages and fractions both come with an empty unit. In doubt a job is taken to have been
     /// busy, as a false accusation costs more than a miss.
     fn share_factor(&self, unit: &WrittenUnit) -> f64 {
-        const ABOUT_ONE: f64 = 1.5;
         let finest = self.levels.last().into_iter().flat_map(|level| &level.series);
         let stays_low = finest.flat_map(Series::known).all(|value| value <= ABOUT_ONE);
-        let is_fraction = match self.config.and_then(|config| config.peak) {
+        let is_fraction = match self.config.and_then(MetricConfig::peaks_at_one) {
             _ if unit.is_percent() || unit.is_fraction() => unit.is_fraction(),
-            Some(peak) if peak > 0.0 => peak <= ABOUT_ONE && stays_low,
-            _ => self.name == catalogue::ALL_CPU && stays_low,
+            Some(peaks_at_one) => peaks_at_one && stays_low,
+            None => self.name == names::ALL_CPU && stays_low,
         };
         if is_fraction { 1.0 } else { 0.01 }
     }
@@ -174,33 +151,4 @@ fn tidy(written: WrittenSeries, scope: Scope, allocation: &Allocation) -> Option
     let host =
         allocation.part(&written.hostname).map_or(written.hostname, |part| part.host.clone());
     values.iter().any(Option::is_some).then_some(Series { host, id, values })
-}
-
-/// A negative value of a catalogued metric is a counter that wrapped, and becomes a gap.
-pub fn scale(series: &mut Series, factor: f64) {
-    for value in &mut series.values {
-        let scaled = value.map(|value| (f64::from(value) * factor) as f32);
-        *value = scaled.filter(|value| value.is_finite() && *value >= 0.0);
-    }
-}
-
-/// Puts a timeline of nodes first, if there is none, made from the coarsest one.
-pub fn with_nodes(mut timelines: Vec<Timeline>, aggregation: Aggregation) -> Vec<Timeline> {
-    if let Some(parts) = timelines.first().filter(|coarsest| coarsest.scope != Scope::Node) {
-        let hosts = parts.series.chunk_by(|a, b| a.host == b.host);
-        let series = hosts.map(|parts| aggregate(parts, aggregation)).collect();
-        let nodes = Timeline { metric: parts.metric.clone(), scope: Scope::Node, series, ..*parts };
-        timelines.insert(0, nodes);
-    }
-    timelines
-}
-
-/// A gap in any part is a gap in the whole.
-pub fn aggregate(parts: &[Series], aggregation: Aggregation) -> Series {
-    let length = parts.iter().map(|part| part.values.len()).max().unwrap_or(0);
-    let divisor = if aggregation == Aggregation::Mean { parts.len() as f32 } else { 1.0 };
-    let sum_at = |step| parts.iter().map(|part| *part.values.get(step)?).sum::<Option<f32>>();
-    let values = (0..length).map(|step| sum_at(step).filter(|sum| sum.is_finite()));
-    let values = values.map(|sum| sum.map(|sum| sum / divisor)).collect();
-    Series { host: parts[0].host.clone(), id: None, values }
 }

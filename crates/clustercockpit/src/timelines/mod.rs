@@ -5,24 +5,18 @@ mod convert;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use jobgauge_model::{MemKind, Metric, Reading, Scope, Text, Timeline};
+use jobgauge_model::{Reading, Scope, Text};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::allocation::Allocation;
-use crate::catalogue::{CGROUP_MEMORY, Names, USER_CPU};
 use crate::cluster::Cluster;
 use crate::file;
+use crate::names::Names;
+use crate::pick::{Picked, pick};
 use crate::unit::WrittenUnit;
 use convert::Source;
-pub use convert::{Aggregation, aggregate, scale, with_nodes};
-
-#[derive(Default)]
-pub struct Measured {
-    pub timelines: Vec<Timeline>,
-    pub mem_kind: MemKind,
-}
 
 #[derive(Deserialize)]
 struct Scoped {
@@ -40,14 +34,15 @@ struct WrittenSeries {
     data: Option<Vec<Option<f32>>>,
 }
 
+/// The timelines also hold the metrics that were not picked, as they were written.
 pub fn read(
     path: &Path,
     names: &Names,
     cluster: Option<&Cluster>,
     allocation: &Allocation,
     reading: &mut Reading,
-) -> Measured {
-    let mut sources = BTreeMap::new();
+) -> Picked {
+    let mut sources = BTreeMap::<Text, Source>::new();
     for (name, mut scopes) in read_metrics(path, reading) {
         if let Some(unit) = names.unit_of(&name) {
             scopes.values_mut().for_each(|scoped| scoped.unit = unit.clone());
@@ -59,25 +54,10 @@ pub fn read(
         }
     }
 
-    let mut measured = Measured::default();
-    let mut lacks_kernel_time = false;
-    for metric in &Metric::KNOWN {
-        let converted = |name| Some((name, sources.get(name)?.as_metric(metric)?));
-        let found: Option<(&str, _)> = names.of(metric).find_map(converted);
-        if let Some((name, timelines)) = found {
-            sources.remove(name);
-            measured.timelines.extend(timelines);
-            lacks_kernel_time |= name == USER_CPU;
-            if name == CGROUP_MEMORY {
-                measured.mem_kind = MemKind::WithCache;
-            }
-        }
-    }
-    if lacks_kernel_time {
-        add_kernel_time(&mut measured.timelines);
-    }
-    measured.timelines.extend(sources.values().flat_map(Source::as_written));
-    measured
+    let mut picked = pick(names, |name, metric| sources.get(name)?.as_metric(metric));
+    sources.retain(|name, _| !picked.has(name));
+    picked.timelines.extend(sources.values().flat_map(Source::as_written));
+    picked
 }
 
 /// A damaged metric costs that metric only.
@@ -105,33 +85,6 @@ fn read_metrics(path: &Path, reading: &mut Reading) -> Vec<(Text, BTreeMap<Scope
     read
 }
 
-fn scope_named(name: &str) -> Option<Scope> {
-    Some(match name {
-        "node" => Scope::Node,
-        "socket" => Scope::Socket,
-        "memoryDomain" => Scope::MemoryDomain,
-        "core" => Scope::Core,
-        "hwthread" | "cpu" => Scope::Hwthread,
-        "accelerator" => Scope::Accelerator,
-        _ => return None,
-    })
-}
-
-pub fn add_kernel_time(timelines: &mut [Timeline]) {
-    let kernel = timelines.iter().filter(|line| line.metric == Metric::CpuSystem);
-    for kernel in kernel.cloned().collect::<Vec<_>>() {
-        let shape = |line: &Timeline| (line.scope, line.step, line.describes);
-        let matches =
-            |line: &&mut Timeline| line.metric == Metric::CpuBusy && shape(line) == shape(&kernel);
-        let Some(busy) = timelines.iter_mut().find(matches) else { continue };
-        let kernel: BTreeMap<_, _> =
-            kernel.series.into_iter().map(|one| ((one.host, one.id), one.values)).collect();
-        for series in &mut busy.series {
-            let extra = kernel.get(&(series.host.clone(), series.id.clone()));
-            for (value, extra) in series.values.iter_mut().zip(extra.into_iter().flatten()) {
-                *value =
-                    value.map(|user| user + extra.unwrap_or(0.0)).filter(|sum| sum.is_finite());
-            }
-        }
-    }
+pub fn scope_named(name: &str) -> Option<Scope> {
+    Scope::from_id(name).or((name == "cpu").then_some(Scope::Hwthread))
 }

@@ -1,6 +1,7 @@
 //! Back-fills history from whatever `report` reads.
 
 mod folders;
+mod reread;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;

@@ -29,7 +29,7 @@ impl Monitor {
                 self.verdicts(std::slice::from_ref(&run.evidence), 1).remove(0).efficiency;
         } else {
             attach(&mut run.evidence, &series);
-            self.add_collected(&mut run.evidence, false)?;
+            self.add_collected(run, false)?;
         }
         add_plots(&run.evidence, &self.config.policy, &mut run.verdict);
         self.add_energy(run);
@@ -96,7 +96,7 @@ impl Monitor {
         if !is_measured {
             measure(&mut run.evidence, &series.snapshots, source);
         }
-        self.add_collected(&mut run.evidence, !is_measured)?;
+        self.add_collected(run, !is_measured)?;
         prepare(&mut run.evidence, &self.config);
         Ok(())
     }

@@ -3,14 +3,13 @@
 
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_clustercockpit::messages::{NodeStates, Start, Stop};
-use jobgauge_clustercockpit::number_of;
+use jobgauge_clustercockpit::{number_of, threads_of};
 use jobgauge_model::{Evidence, Job, NodeStatus, Reading, Scheduler, Seconds, State, Text, Update};
 use jobgauge_schedulers::{Input, MOST_SCRIPT_BYTES, batch_system};
 use jobgauge_store::{Annotation, Origin, Run, Sight};
 
 use super::identity::{find, has_ended, presume_requeued};
 use super::{ATTEMPTS, cluster_name, combine};
-use crate::collected::threads_of;
 use crate::nodes::hosts_of;
 use crate::{Error, Monitor, Result};
 
@@ -60,7 +59,7 @@ impl Monitor {
                 Some(run) if run.record.state != State::Pending => {
                     let mut record = run.record.clone();
                     record.request.exclusive = record.request.exclusive.or(job.request.exclusive);
-                    vec![self.with_record(run, record, now)]
+                    self.with_overtaken(self.with_record(run, record, now), runs, now)
                 }
                 _ if is_left => Vec::new(),
                 waiting => self.begun(waiting.unwrap_or_default(), &job, runs, now),
@@ -73,22 +72,32 @@ impl Monitor {
         Err(kept_changing())
     }
 
-    /// The new run, and any earlier one of its number that nobody has stopped.
+    /// A start that comes after that of a later run is of one that is over.
     fn begun(&self, run: Run, job: &Job, others: Vec<Run>, now: Timestamp) -> Vec<Run> {
         let record = if run.saved.is_some() {
             combine(run.record.clone(), job.clone())
         } else {
             job.clone()
         };
+        let later = others.iter().filter_map(|run| run.record.start);
+        let record = match later.filter(|start| Some(*start) > job.start).min() {
+            Some(next_start) => presume_requeued(record, next_start),
+            None => record,
+        };
+        let run = self.with_record(Run { origin: Origin::Followed, ..run }, record, now);
+        self.with_overtaken(run, others, now)
+    }
+
+    /// The run, and any earlier one of its number that nobody has stopped.
+    fn with_overtaken(&self, run: Run, others: Vec<Run>, now: Timestamp) -> Vec<Run> {
+        let start = run.record.start;
         let is_overtaken =
-            |run: &Run| run.record.state == State::Running && run.record.start < job.start;
-        let requeued = others.into_iter().filter(is_overtaken).map(|run| {
-            let record = presume_requeued(run.record.clone(), job.start.unwrap_or(now));
-            self.with_record(run, record, now)
+            |other: &Run| other.record.state == State::Running && other.record.start < start;
+        let requeued = others.into_iter().filter(is_overtaken).map(|other| {
+            let record = presume_requeued(other.record.clone(), start.unwrap_or(now));
+            self.with_record(other, record, now)
         });
-        requeued
-            .chain([self.with_record(Run { origin: Origin::Followed, ..run }, record, now)])
-            .collect()
+        requeued.chain([run]).collect()
     }
 
     /// A tag that we cannot hold is no reason to refuse the job.
@@ -100,7 +109,7 @@ impl Monitor {
         let saved =
             find(runs.iter().map(|run| &run.record), job).and_then(|found| runs[found].saved);
         let tags = start.extras.tags.clone();
-        let annotation = saved.map(|saved| Annotation { run: saved.id, fingerprint: None, tags });
+        let annotation = saved.map(|saved| Annotation { run: saved.id, folder: None, tags });
         self.store.catalogue.annotate(annotation.as_slice()).map(drop)
     }
 

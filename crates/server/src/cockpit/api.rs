@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::routing::{get, post};
+use axum::routing::{get, post, put};
 use jiff::Timestamp;
 use jobgauge_clustercockpit::listed;
 use jobgauge_clustercockpit::messages::{NodeStates, Start, Stop};
@@ -19,17 +19,27 @@ use crate::{App, Failure, Visitor};
 /// A script of Slurm's largest size, and all the threads of 10,000 nodes.
 const MOST_BODY_BYTES: usize = 16 << 20;
 
-/// ClusterCockpit's paths end in a slash.
+/// ClusterCockpit's paths end in a slash, and it takes PUT wherever it takes POST.
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default()
+    let mut router = OpenApiRouter::default()
         .routes(routes!(start_job))
         .routes(routes!(stop_job))
         .routes(routes!(node_states))
         .routes(routes!(list::jobs))
-        .route("/api/jobs/start_job/", post(start_job))
-        .route("/api/jobs/stop_job/", post(stop_job))
-        .route("/api/nodestate/", post(node_states))
-        .route("/api/jobs/", get(list::jobs))
+        .route("/api/jobs/start_job", put(start_job))
+        .route("/api/jobs/start_job/", post(start_job).put(start_job))
+        .route("/api/jobs/stop_job", put(stop_job))
+        .route("/api/jobs/stop_job/", post(stop_job).put(stop_job))
+        .route("/api/nodestate", put(node_states))
+        .route("/api/nodestate/", post(node_states).put(node_states))
+        .route("/api/jobs/", get(list::jobs));
+    for path in router.get_openapi_mut().paths.paths.values_mut() {
+        path.put = path.post.clone().map(|mut operation| {
+            operation.operation_id = operation.operation_id.map(|id| format!("{id}_by_put"));
+            operation
+        });
+    }
+    router
 }
 
 /// Start a job, as in ClusterCockpit

@@ -23,27 +23,37 @@ const FILTERS: [(&str, &str); 7] = [
 ];
 
 pub fn routes() -> Router<App> {
-    Router::new()
-        .route("/monitoring/job/{row}", get(job))
-        .route("/monitoring/jobs/", get(jobs))
-        .route("/monitoring/user/{name}", get(user))
-        .route("/monitoring/node/{cluster}/{host}", get(node))
+    Router::new().route("/monitoring/{*page}", get(redirect))
 }
 
-/// The number is a row of its database. One that is unknown, or another's, is looked up as a job id.
-async fn job(
+async fn redirect(
     State(app): State<App>,
     visitor: Visitor,
-    Path(id): Path<i64>,
+    Path(page): Path<String>,
+    Query(filters): Query<Vec<(String, String)>>,
 ) -> Result<Redirect, Failure> {
-    let links = links(&app);
-    app.blocking(move |monitor| {
-        Ok(Redirect::to(&match linked_run(monitor, &visitor.principal.sight(), id)? {
-            Some(run) => links.job(&run.record),
-            None => links.jobs_with("id", &id.to_string()),
-        }))
-    })
-    .await
+    let links = Links { base: app.base.clone() };
+    let unknown = || Failure::not_found("there is no such page");
+    let parts: Vec<_> = page.trim_end_matches('/').split('/').collect();
+    Ok(Redirect::to(&match parts[..] {
+        // The number is a row of its database. One that is unknown, or another's, may be a job id.
+        ["job", row] => {
+            let (row, sight) = (row.parse().map_err(|_| unknown())?, visitor.principal.sight());
+            match app.blocking(move |monitor| linked_run(monitor, &sight, row)).await? {
+                Some(run) => links.job(&run.record),
+                None => links.jobs_with("id", &row.to_string()),
+            }
+        }
+        ["jobs" | "tags" | "users" | "projects"] => links.jobs(&terms(&filters)),
+        ["user", name] => links.user(name),
+        ["node", cluster, host] => links.node(cluster, host),
+        ["analysis", cluster] => links.analysis(&terms(&filters).with("cluster", cluster)),
+        ["status" | "systems" | "dashboard", cluster]
+        | ["status", "detail", cluster]
+        | ["systems", "list", cluster]
+        | ["systems", "list", cluster, _] => links.cluster(cluster),
+        _ => return Err(unknown()),
+    }))
 }
 
 fn linked_run(monitor: &Monitor, sight: &Sight, id: i64) -> Result<Option<Run>, Failure> {
@@ -55,23 +65,11 @@ fn linked_run(monitor: &Monitor, sight: &Sight, id: i64) -> Result<Option<Run>, 
     Ok(runs.filter(|run| distance(run).is_some_and(|it| it.as_mins() < 5)).min_by_key(distance))
 }
 
-async fn jobs(State(app): State<App>, Query(theirs): Query<Vec<(String, String)>>) -> Redirect {
+fn terms(theirs: &[(String, String)]) -> Terms {
     let ours = FILTERS.iter().flat_map(|(their_name, name)| {
         let given = theirs.iter().filter(move |(given, _)| given == their_name);
         given.map(move |(_, value)| (*name, value))
     });
     let query = serde_html_form::to_string(ours.collect::<Vec<_>>()).unwrap_or_default();
-    Redirect::to(&links(&app).jobs(&Terms::parse(&query).unwrap_or_default()))
-}
-
-async fn user(State(app): State<App>, Path(name): Path<String>) -> Redirect {
-    Redirect::to(&links(&app).user(&name))
-}
-
-async fn node(State(app): State<App>, Path((cluster, host)): Path<(String, String)>) -> Redirect {
-    Redirect::to(&links(&app).node(&cluster, &host))
-}
-
-fn links(app: &App) -> Links {
-    Links { base: app.base.clone() }
+    Terms::parse(&query).unwrap_or_default()
 }

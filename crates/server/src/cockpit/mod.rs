@@ -2,6 +2,6 @@
 
 pub mod api;
 pub mod links;
-pub mod list;
+mod list;
 pub mod nats;
 pub mod tokens;

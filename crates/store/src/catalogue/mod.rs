@@ -41,7 +41,7 @@ pub use accounts::{
 pub use audit::{Audit, AuditEntry};
 pub(crate) use beside_samples::{Entries, Parcel, Sending};
 pub use clusters::Cluster;
-pub use cockpit::{Annotation, OldId};
+pub use cockpit::{Annotation, ImportedFolder, OldId};
 pub use desk::*;
 pub use fetches::{Fetch, WantedFetch};
 pub use list::{Bounds, Criteria, Listing, Page, Row, RunFigures, Sample, Sort, SortKey};

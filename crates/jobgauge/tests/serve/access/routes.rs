@@ -107,17 +107,20 @@ pub const ROUTES: &[(&str, &str, &[Caller])] = &[
     ("POST", "/api/jobs/stop_job/", &[Admin, Scheduler]),
     ("POST", "/api/nodestate", &[Admin, Scheduler]),
     ("POST", "/api/nodestate/", &[Admin, Scheduler]),
-    ("GET", "/monitoring/job/{row}", PEOPLE),
-    ("GET", "/monitoring/jobs/", PEOPLE),
-    ("GET", "/monitoring/user/{name}", PEOPLE),
-    ("GET", "/monitoring/node/{cluster}/{host}", PEOPLE),
+    ("PUT", "/api/jobs/start_job", &[Admin, Scheduler]),
+    ("PUT", "/api/jobs/start_job/", &[Admin, Scheduler]),
+    ("PUT", "/api/jobs/stop_job", &[Admin, Scheduler]),
+    ("PUT", "/api/jobs/stop_job/", &[Admin, Scheduler]),
+    ("PUT", "/api/nodestate", &[Admin, Scheduler]),
+    ("PUT", "/api/nodestate/", &[Admin, Scheduler]),
+    ("GET", "/monitoring/{*page}", PEOPLE),
     ("POST", "/logout", KNOWN),
 ];
 
 /// `{token}` is the owner's, which was the first to be made.
 pub fn filled(route: &str, id: &str) -> String {
     let fixed =
-        [("cluster", "alpha"), ("host", "n1"), ("tag", "new"), ("token", "1"), ("row", "1")];
+        [("cluster", "alpha"), ("host", "n1"), ("tag", "new"), ("token", "1"), ("*page", "job/1")];
     let blanks = fixed.into_iter().chain([("version", "0"), ("name", "site.css"), ("id", id)]);
     let blanks = blanks.chain([("user", OWNER), ("project", PROJECT), ("number", "999")]);
     let blanks = blanks.chain([("message", "1")]);

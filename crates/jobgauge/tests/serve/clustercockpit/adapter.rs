@@ -57,6 +57,17 @@ fn a_requeued_job_has_two_runs_and_the_list_has_pages() {
 }
 
 #[test]
+fn a_start_that_comes_late_is_of_a_run_that_is_over() {
+    let (_site, admin) = serving("");
+    start(&admin, 7, json!({"startTime": END})).expect(201);
+    start(&admin, 7, json!({})).expect(201);
+    let body = json!({"jobId": 7, "cluster": "alpha", "stopTime": END + 600}).to_string();
+    admin.send("PUT", "/api/jobs/stop_job/", body.as_bytes()).unwrap().expect(200);
+    let all = columns(&admin.get(ALL).json(), &["state", "elapsed_s"]);
+    assert_eq!(all.to_string().replace(".0", ""), r#"[["requeued",1800],["completed",600]]"#);
+}
+
+#[test]
 fn slurms_own_words_give_a_task_its_id_and_its_memory() {
     let (_site, admin) = serving("");
     start(&admin, 43, json!({"arrayJobId": 40, "metaData": {"slurmInfo": SHOWN}})).expect(201);

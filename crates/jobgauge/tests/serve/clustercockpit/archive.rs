@@ -84,11 +84,17 @@ fn an_import_brings_tags_scripts_and_links() {
         (&owner, "job/5001", format!("/jobs/alpha/7?start={START}")),
         (&other, "job/5001", "/jobs?id=5001".into()),
         (&owner, "jobs/?cluster=alpha&jobId=7&tag=3", "/jobs?id=7&cluster=alpha".into()),
+        (&owner, "job/5001/", format!("/jobs/alpha/7?start={START}")),
+        (&owner, "jobs", "/jobs".into()),
+        (&admin, "status/alpha", "/clusters/alpha".into()),
+        (&admin, "systems/list/alpha/main", "/clusters/alpha".into()),
+        (&admin, "analysis/alpha?user=ada", "/analysis?user=ada&cluster=alpha".into()),
         (&admin, "node/alpha/n1", "/nodes/alpha/n1".into()),
         (&site.anonymous(), "job/5001", "/login?next=%2Fmonitoring%2Fjob%2F5001".into()),
     ] {
         assert_eq!(visitor.get(&format!("/monitoring/{old}")).expect(303).header("location"), new);
     }
+    admin.get("/monitoring/job/x").expect(404);
     let refusal = site.run(&["import", "theirs", "--links-from", "theirs/alpha/cluster.json"], "");
     assert!(refusal.complaint().contains("job.db"));
 }
@@ -106,6 +112,180 @@ fn a_repeated_import_reads_only_what_is_new_or_has_changed() {
     assert_eq!(ran.stderr, "");
     assert!(ran.text().starts_with("3 jobs of alpha: 1 new, 1 updated, 1 already there"));
     assert_eq!(admin.get("/api/v1/jobs?tag=app:vasp").json()["total"], 1);
+}
+
+fn load(path: &Path) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+/// The line in which an import of `theirs` counts its jobs.
+fn import(site: &Site) -> String {
+    let said = site.run(&["import", "theirs"], "").text();
+    said.lines().next().unwrap().split_once(": ").unwrap().1.into()
+}
+
+#[test]
+fn a_repaired_cluster_file_repairs_every_job_and_serves_later_folders() {
+    let (site, admin) = serving("");
+    let add = |id| add_job(&site, id, json!({"numHwthreads": null}));
+    let [_, _, _] = [1, 2, 3].map(add);
+    let file = site.path("theirs/alpha/cluster.json");
+    let sound = fs::read(&file).unwrap();
+    fs::write(&file, &sound[..40]).unwrap();
+    assert_eq!(import(&site), "3 new, 0 updated, 0 already there; 1 record skipped");
+    fs::write(&file, sound).unwrap();
+    assert_eq!(import(&site), "0 new, 3 updated, 0 already there");
+    add(4);
+    fs::remove_file(&file).unwrap();
+    assert_eq!(import(&site), "1 new, 0 updated, 3 already there");
+
+    let all = everything(&admin);
+    let facts = |(job, series, _): &(Value, Value, String)| {
+        json!([job["allocated"], job["efficiency"], job["findings"], series["series"]])
+    };
+    assert!(all[3].0["allocated"]["cpus"] == 8 && warnings(&all[3].0) == ["idle-nodes"]);
+    assert_eq!(all.iter().map(facts).collect::<Vec<_>>(), vec![facts(&all[3]); 4]);
+}
+
+#[test]
+fn a_name_that_is_mapped_or_corrected_later_reaches_the_history() {
+    let site = Site::new();
+    let data = add_job(&site, 7, json!({})).join("data.json");
+    fs::write(&data, fs::read_to_string(&data).unwrap().replace("mem_used", "ram")).unwrap();
+    let import_with = |names: &str| {
+        site.configure(&format!("{KEEP}[clustercockpit.metrics]\n{names}"));
+        let said = import(&site);
+        _ = fs::remove_dir_all(site.path("ours"));
+        site.run(&["export", "ours"], "").text();
+        let folder = site.path(&format!("ours/alpha/0/007/{START}"));
+        let peak = load(&folder.join("jobgauge.json"))["job"]["used"]["mem_peak"].take();
+        let peak = peak.as_str().map(|it| it.trim_end_matches('B').parse::<f64>().unwrap());
+        let statistics = load(&folder.join("meta.json"))["statistics"].take();
+        let series = ["ram", "mem_used"].map(|name| statistics[name]["max"].as_f64());
+        let thousands = |figure: Option<f64>| figure.map(|it| (it * 1e3).round() as u64);
+        (said, thousands(peak.map(|bytes| bytes / 1e9)), series.map(thousands))
+    };
+    let (new, updated) = ("1 new, 0 updated, 0 already there", "0 new, 1 updated, 0 already there");
+    assert_eq!(import_with(""), (new.into(), None, [Some(12_303), None]));
+    let in_gigabytes = (updated.into(), Some(13_310), [None, Some(12_303)]);
+    assert_eq!(import_with("ram.metric = 'mem_used'"), in_gigabytes);
+    let in_megabytes = "ram = { metric = 'mem_used', unit = 'MB' }";
+    assert_eq!(import_with(in_megabytes), (updated.into(), Some(13), [None, Some(12)]));
+    let unrelated = import_with(&format!("{in_megabytes}\nx.metric = 'ipc'"));
+    assert_eq!(unrelated.0, "0 new, 0 updated, 1 already there");
+}
+
+#[test]
+fn a_folder_that_gives_no_job_is_named() {
+    let site = Site::new();
+    add_job(&site, 1, json!({}));
+    add_job(&site, 2, json!({"startTime": START * 1000}));
+    fs::remove_file(add_job(&site, 3, json!({})).join("meta.json")).unwrap();
+    let ran = site.run(&["import", "theirs"], "");
+    let said = ran.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(said.contains("startTime: 1750000000000 is not in Unix seconds"), "{said}");
+    assert!(said.contains(&format!("003/{START}/meta.json")), "{said}");
+    assert!(ran.text().contains("1 new, 0 updated, 0 already there; 2 records skipped"));
+}
+
+#[test]
+fn a_collectors_samples_fill_the_gaps_of_an_archive_and_double_nothing() {
+    let (site, admin) = serving("");
+    let memory = ["n1", "n2"].map(|host| (format!("mem_used,hostname={host}"), 20.0));
+    write(&admin, &[threads("n1", &[99.0; 4]), threads("n2", &[0.0; 4]), memory.into()].concat());
+    start(&admin, 7, json!({})).expect(201);
+    stop(&admin, 7, "completed", END).expect(200);
+    measured(&admin, "7", "/used/cpu_s");
+    add_job(&site, 7, json!({}));
+    import(&site);
+    assert_eq!(charts(&admin, 7), ["cpu_busy", "fan_speed-in-rpm", "mem_bw", "mem_used"]);
+
+    site.run(&["export", "ours"], "").text();
+    let meta = load(&site.path(&format!("ours/alpha/0/007/{START}/meta.json")));
+    let names: Vec<_> = meta["statistics"].as_object().unwrap().keys().collect();
+    assert_eq!(names, ["cpu_user", "fan_speed", "mem_bw", "mem_used"]);
+    // The archive's values stand, and it lacks one minute.
+    let memory = &meta["statistics"]["mem_used"];
+    assert!(memory["max"] == 20.0 && memory["avg"].as_f64().unwrap() < 8.0, "{memory}");
+}
+
+#[test]
+fn a_sites_cluster_files_and_names_come_through_any_number_of_exports() {
+    let site = Site::new();
+    let data = add_job(&site, 7, json!({})).join("data.json");
+    let mut metrics = load(&data);
+    let steady = |host| json!({"hostname": host, "data": vec![0.1; 30]});
+    metrics["cpu_system"] =
+        json!({"node": {"timestep": 60, "series": [steady("n1"), steady("n2")]}});
+    save(&data, &metrics);
+    let kind = |name: &str, nodes: &str| {
+        let giga = |base| json!({"unit": {"base": base, "prefix": "G"}, "value": 50});
+        json!({
+            "name": name, "nodes": nodes, "processorType": "Zen", "socketsPerNode": 2,
+            "coresPerSocket": 2, "threadsPerCore": 1, "memoryBandwidth": giga("B/s"),
+            "flopRateScalar": giga("F/s"), "flopRateSimd": giga("F/s"),
+            "topology": {"socket": [[0, 1], [2, 3]], "accelerators": [{"id": "00000000:3B:00.0"}]},
+        })
+    };
+    let described = |name: &str| {
+        json!({
+            "name": name, "subClusters": [kind("main", "n[1-2]"), kind("spare", "s1")],
+            "metricConfig": [
+                {"name": "cpu_user", "scope": "hwthread", "timestep": 60, "peak": 100, "alert": 10},
+                {"name": "mem_used", "scope": "node", "timestep": 60, "footprint": "max",
+                 "unit": {"base": "B", "prefix": "M"}},
+            ],
+        })
+    };
+    for name in ["alpha", "jobless"] {
+        save(&site.path(&format!("theirs/{name}/cluster.json")), &described(name));
+    }
+    import(&site);
+    site.run(&["export", "ours"], "").text();
+    let again = Site::new();
+    again.run(&["import", site.path("ours").to_str().unwrap()], "").text();
+    again.run(&["export", "ours"], "").text();
+
+    for site in [site, again] {
+        assert_eq!(load(&site.path("ours/jobless/cluster.json")), described("jobless"));
+        let mut alpha = load(&site.path("ours/alpha/cluster.json"));
+        let added = alpha["metricConfig"].as_array_mut().unwrap().split_off(2);
+        let added: Vec<_> = added.iter().map(|metric| &metric["name"]).collect();
+        assert_eq!(added, ["cpu_system", "cpu_used", "fan_speed", "mem_bw"]);
+        assert_eq!(alpha, described("alpha"));
+        let meta = load(&site.path(&format!("ours/alpha/0/007/{START}/meta.json")));
+        let peak = |name: &str| (meta["statistics"][name]["max"].as_f64().unwrap() * 100.0).round();
+        assert_eq!(["cpu_user", "cpu_used", "mem_used"].map(peak), [9907.0, 9917.0, 1_230_298.0]);
+    }
+}
+
+#[test]
+fn a_cluster_file_of_the_first_format_is_exported_in_the_third() {
+    let site = Site::new();
+    add_job(&site, 7, json!({}));
+    let old = json!({
+        "name": "alpha", "metricConfig": [{"name": "mem_bw", "unit": "GB/s", "scope": "cpu"}],
+        "partitions": [{"name": "main", "socketsPerNode": 2, "coresPerSocket": 2, "flopRateSimd": 704}],
+    });
+    save(&site.path("theirs/alpha/cluster.json"), &old);
+    import(&site);
+    site.run(&["export", "ours"], "").text();
+    let new = load(&site.path("ours/alpha/cluster.json"));
+    let unit = json!({"base": "B/s", "prefix": "G"});
+    let metric = json!({"name": "mem_bw", "unit": unit, "scope": "hwthread", "timestep": 60});
+    assert_eq!(new["metricConfig"][0], metric);
+    let kind = &new["subClusters"][0];
+    assert!(kind["flopRateSimd"]["value"] == 704.0 && kind["nodes"] == "*", "{kind}");
+}
+
+#[test]
+fn a_command_that_starts_no_site_makes_no_data_folder() {
+    let site = Site::new().without_engines();
+    for command in ["export ours", "user list", "user remove ada", "token list", "token revoke 1"] {
+        let said = site.run(&command.split(' ').collect::<Vec<_>>(), "").complaint();
+        assert!(said.contains("such data folder"), "{command}: {said}");
+        assert!(!site.path("data").exists() && !site.path("ours").exists(), "{command}");
+    }
 }
 
 #[test]

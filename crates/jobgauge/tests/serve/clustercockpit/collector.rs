@@ -77,6 +77,47 @@ fn on_a_shared_node_a_job_has_its_own_cores_and_gpus_and_nothing_else() {
 }
 
 #[test]
+fn a_series_whose_unit_is_stated_from_some_time_on_stays_whole() {
+    let (_site, admin) = serving("");
+    let mut lines = String::new();
+    for (minute, host) in (0..MINUTES).flat_map(|minute| [(minute, "n1"), (minute, "n2")]) {
+        let at = START + minute * 60;
+        let others = [("mem_used", 2.0, "GB"), ("ib_recv", 5.0, "B/s"), ("fan", 9.0, "rpm")];
+        let others = others.map(|(name, it, unit)| (format!("{name},hostname={host}"), it, unit));
+        let cpu = threads(host, &[50.0; 4]).into_iter().map(|(name, it)| (name, it, "Percent"));
+        for (name, value, unit) in cpu.chain(others) {
+            let is_stated = minute >= if host == "n1" { 10 } else { 20 };
+            let unit = if is_stated { format!(",unit={unit}") } else { String::new() };
+            lines += &format!("{name}{unit} value={value} {at}\n");
+        }
+    }
+    admin.post("/api/write?cluster=alpha", lines).expect(200);
+    start(&admin, 7, json!({})).expect(201);
+    stop(&admin, 7, "completed", END).expect(200);
+    let job = measured(&admin, "7", "/used/cpu_s");
+    assert_eq!(job["efficiency"]["cpu"], 0.5);
+    assert_eq!(job["used"]["mem_peak_bytes"], 4_000_000_000_u64);
+    assert_eq!(charts(&admin, 7), ["cpu_busy", "fan-in-rpm", "mem_used", "net_receive"]);
+}
+
+#[test]
+fn a_shared_job_has_its_own_threads_time_at_any_priority() {
+    let (_site, admin) = serving("");
+    let others = named(&[
+        ("cpu_used,hostname=n1,type=node", 350.0),
+        ("cpu_nice,hostname=n1,type=hwthread,type-id=0", 100.0),
+        ("cpu_nice,hostname=n1,type=hwthread,type-id=1", 0.0),
+    ]);
+    write(&admin, &[threads("n1", &[0.0, 50.0, 100.0, 100.0]), others].concat());
+    let node = json!({"hostname": "n1", "hwthreads": [0, 1]});
+    let share =
+        json!({"shared": "multi_user", "numNodes": 1, "numHwthreads": 2, "resources": [node]});
+    start(&admin, 7, share).expect(201);
+    stop(&admin, 7, "completed", END).expect(200);
+    assert_eq!(measured(&admin, "7", "/used/cpu_s")["efficiency"]["cpu"], 0.75);
+}
+
+#[test]
 fn a_wide_job_is_measured_by_its_nodes_means() {
     let (_site, admin) = serving("");
     let hosts: Vec<_> = (1..=9).map(|nth| format!("n{nth}")).collect();

@@ -70,6 +70,15 @@ fn measured(reader: &Visitor, id: &str, pointer: &str) -> Value {
     })
 }
 
+/// The metrics that a job's page plots, sorted.
+fn charts(reader: &Visitor, id: u64) -> Vec<String> {
+    let page = reader.get(&format!("/jobs/alpha/{id}")).expect(200).text;
+    let ids = page.split("id=\"chart-").skip(1).map(|rest| rest.split('"').next().unwrap().into());
+    let mut ids: Vec<String> = ids.collect();
+    ids.sort();
+    ids
+}
+
 fn warnings(job: &Value) -> Vec<&str> {
     let findings = job["findings"].as_array().unwrap().iter();
     findings.filter(|it| it["severity"] != "note").map(|it| it["rule"].as_str().unwrap()).collect()

@@ -18,9 +18,15 @@ const START_SLACK_MILLIS: i64 = 300_000;
 /// What ClusterCockpit adds to a run, once that is there.
 pub struct Annotation {
     pub run: RunId,
-    /// Of the folder that it was imported from.
-    pub fingerprint: Option<i64>,
+    pub folder: Option<ImportedFolder>,
     pub tags: Vec<Text>,
+}
+
+/// The job folder that a run was imported from.
+pub struct ImportedFolder {
+    pub fingerprint: i64,
+    /// The names whose series have become metrics of ours.
+    pub converted: Vec<Text>,
 }
 
 impl Catalogue {
@@ -33,6 +39,11 @@ impl Catalogue {
     pub fn cluster_description(&self, cluster: &str) -> Result<Option<String>> {
         const QUERY: &str = "SELECT description FROM cluster_descriptions WHERE cluster = ?1";
         self.database.read(|sql| sql.value(QUERY, &[&cluster]))
+    }
+
+    pub fn cluster_descriptions(&self) -> Result<Vec<String>> {
+        const QUERY: &str = "SELECT description FROM cluster_descriptions ORDER BY cluster";
+        self.database.read(|sql| sql.values(QUERY, &[]))
     }
 
     /// Says whether it is the first for this start.
@@ -85,27 +96,34 @@ impl Catalogue {
         self.database.read(|sql| load(sql, sql.values(&query, &arguments.params())?))
     }
 
-    pub fn folder_fingerprint(&self, RunId(run): RunId) -> Result<Option<i64>> {
-        const QUERY: &str = "SELECT fingerprint FROM imported_folders WHERE run_id = ?1";
-        self.database.read(|sql| sql.value(QUERY, &[&run]))
+    pub fn imported_folder(&self, RunId(run): RunId) -> Result<Option<ImportedFolder>> {
+        const QUERY: &str = "SELECT fingerprint, converted FROM imported_folders WHERE run_id = ?1";
+        let mut rows: Vec<(i64, String)> = self
+            .database
+            .read(|sql| sql.rows(QUERY, &[&run], |cells| Ok((cells.get(0)?, cells.get(1)?))))?;
+        Ok(rows.pop().map(|(fingerprint, converted)| ImportedFolder {
+            fingerprint,
+            converted: serde_json::from_str(&converted).unwrap_or_default(),
+        }))
     }
 
     /// Returns the tags that were refused: the position of the annotation, the tag and the cause.
     pub fn annotate(&self, annotations: &[Annotation]) -> Result<Vec<(usize, Text, String)>> {
-        const UPSERT: &str = "INSERT INTO imported_folders VALUES (?1, ?2)
-            ON CONFLICT (run_id) DO UPDATE SET fingerprint = excluded.fingerprint";
+        const UPSERT: &str = "INSERT INTO imported_folders VALUES (?1, ?2, ?3)
+            ON CONFLICT (run_id)
+            DO UPDATE SET fingerprint = excluded.fingerprint, converted = excluded.converted";
         self.database.write(|sql| {
             let mut refused = Vec::new();
-            for (position, Annotation { run, fingerprint, tags }) in annotations.iter().enumerate()
-            {
+            for (position, Annotation { run, folder, tags }) in annotations.iter().enumerate() {
                 for tag in tags {
                     match tags::change(sql, *run, tag, true) {
                         Err(Error::Refused(cause)) => refused.push((position, tag.clone(), cause)),
                         other => other?,
                     }
                 }
-                if let Some(fingerprint) = fingerprint {
-                    sql.execute(UPSERT, &[&run.0, fingerprint])?;
+                if let Some(ImportedFolder { fingerprint, converted }) = folder {
+                    let converted = serde_json::json!(converted).to_string();
+                    sql.execute(UPSERT, &[&run.0, fingerprint, &converted.as_str()])?;
                 }
             }
             Ok(refused)

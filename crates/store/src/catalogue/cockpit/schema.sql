@@ -23,8 +23,10 @@ CREATE TABLE old_ids (
     started BIGINT NOT NULL
 );
 
--- The runs whose job folder has been imported in full, so that a repeat need not read it.
+-- The runs whose job folder has been imported, so that a repeat need not read it.
 CREATE TABLE imported_folders (
     run_id BIGINT PRIMARY KEY,
-    fingerprint BIGINT NOT NULL
+    fingerprint BIGINT NOT NULL,
+    -- A JSON list of the names whose series have become metrics of ours.
+    converted TEXT NOT NULL
 );

@@ -9,12 +9,14 @@ use crate::unit::WrittenUnit;
 
 /// A percentage at some sites, and from 0 to 1 at others.
 pub const ALL_CPU: &str = "cpu_used";
-/// User time alone, to which the kernel's is added where it was measured.
+/// User time alone, to which the next and the kernel's are added where they were measured.
 pub const USER_CPU: &str = "cpu_user";
+/// The user time of processes with a lowered priority.
+pub const NICE_CPU: &str = "cpu_nice";
 /// The job's own memory, from its cgroup.
 pub const CGROUP_MEMORY: &str = "job_mem_used";
 
-/// Where a job has several names of one metric, the first wins and the others stay the site's own.
+/// Where a job has several names of one metric, one is picked and the others stay the site's own.
 /// `nfs4_read` and `nfs4_write` are left out: they count operations, whatever unit a site states.
 static NAMES: [(Metric, &[&str]); 21] = [
     (Metric::CpuBusy, &[ALL_CPU, USER_CPU]),
@@ -63,16 +65,16 @@ struct WrittenAlias {
 }
 
 impl Names {
-    /// Whether any of our metrics can go by this name.
-    pub fn knows(&self, name: &str) -> bool {
-        self.0.contains_key(name) || NAMES.iter().any(|(_, names)| names.contains(&name))
-    }
-
     /// The site's come first.
     pub(crate) fn of<'a>(&'a self, metric: &'a Metric) -> impl Iterator<Item = &'a str> {
         let own = self.0.iter().filter(move |(_, alias)| alias.metric == *metric);
-        let usual = names_of(metric).iter().copied().filter(|name| !self.0.contains_key(*name));
+        let usual = names_of(metric).iter().copied().filter(|name| !self.is_sites(name));
         own.map(|(name, _)| name.as_str()).chain(usual)
+    }
+
+    /// Whether the site has given this name a meaning of its own.
+    pub(crate) fn is_sites(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 
     /// The unit that the site vouches for, whatever comes with the values.

@@ -1,26 +1,23 @@
 //! Takes in samples, jobs and node states from a NATS server. NATS keeps nothing, so what is
 //! published while no jobgauge listens is lost.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+mod connection;
+
 use std::time::{Duration, Instant};
 
-use async_nats::{Client, ConnectOptions, Message};
+use async_nats::{Client, Message};
 use futures_util::{FutureExt, StreamExt};
 use jiff::Timestamp;
-use jobgauge_clustercockpit::Nats;
 use jobgauge_clustercockpit::messages::{Event, events};
 use jobgauge_model::{Delivery, Text};
 use jobgauge_monitor::{Error, Monitor, Stopped};
 use jobgauge_recording::line_protocol::{self, Defaults};
-use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::runtime::Runtime;
 
 use crate::App;
 
 /// Those that wait share one commit.
 const MOST_AT_ONCE: usize = 1000;
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const REPEAT_COMPLAINT_AFTER: Duration = Duration::from_secs(60);
 
 /// What a subject is trusted with: a node that may publish samples must not start jobs.
@@ -35,7 +32,7 @@ enum Content {
 /// Fails only on a file that cannot be read. A server that is away is tried again and again.
 pub fn start(app: &App, runtime: &Runtime) -> Result<(), String> {
     let Some(config) = app.monitor.config.clustercockpit.nats.clone() else { return Ok(()) };
-    let (options, app) = (options(&config)?, app.clone());
+    let (options, app) = (connection::options(&config)?, app.clone());
     runtime.spawn(async move {
         let client = match options.connect(&config.url).await {
             Ok(client) => client,
@@ -53,49 +50,6 @@ pub fn start(app: &App, runtime: &Runtime) -> Result<(), String> {
         }
     });
     Ok(())
-}
-
-fn options(config: &Nats) -> Result<ConnectOptions, String> {
-    let named = |path: &Path, cause: std::io::Error| format!("{}: {cause}", path.display());
-    let secret = |path: &PathBuf| match std::fs::read_to_string(path) {
-        Ok(text) => Ok(text.trim_start_matches('\u{feff}').trim().to_owned()),
-        Err(cause) => Err(named(path, cause)),
-    };
-    let mut options = ConnectOptions::new()
-        .name("jobgauge")
-        .retry_on_initial_connect()
-        .max_reconnects(None)
-        .reconnect_delay_callback(|tries| {
-            (Duration::from_millis(250) * tries.saturating_sub(1).min(100) as u32)
-                .min(LONGEST_PAUSE)
-        })
-        .tls_optional()
-        .tls_client_config(tls().map_err(|cause| format!("TLS for NATS: {cause}"))?);
-    match (config.user.clone(), config.password_file.as_ref().map(secret).transpose()?) {
-        (Some(user), Some(password)) => options = options.user_and_password(user, password),
-        (None, Some(token)) => options = options.token(token),
-        (Some(_), None) => return Err("clustercockpit.nats: user needs a password_file".into()),
-        (None, None) => {}
-    }
-    if let Some(path) = &config.nkey_file {
-        options = options.nkey(secret(path)?);
-    }
-    if let Some(path) = &config.credentials_file {
-        options =
-            options.credentials(&(secret(path)? + "\n")).map_err(|cause| named(path, cause))?;
-    }
-    Ok(options)
-}
-
-/// A machine with no certificates can still use NATS without TLS.
-fn tls() -> Result<rustls::ClientConfig, rustls::Error> {
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let builder = rustls::ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()?;
-    let trusting = builder.clone().with_platform_verifier();
-    let trusting =
-        trusting.unwrap_or_else(|_| builder.with_root_certificates(rustls::RootCertStore::empty()));
-    Ok(trusting.with_no_client_auth())
 }
 
 async fn listen(app: App, client: Client, (subject, group): (String, String), content: Content) {
