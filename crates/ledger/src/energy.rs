@@ -6,7 +6,6 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{Accounting, checked};
 
-const JOULES_A_KWH: f64 = 3.6e6;
 /// Green Algorithms' figure for memory, which draws power whether it is used or not.
 const USUAL_GIB_WATTS: f64 = 0.3725;
 
@@ -70,7 +69,7 @@ impl Accounting {
 }
 
 pub(crate) fn measured_kwh(job: &Job) -> Option<f64> {
-    job.used.energy_joules.map(|joules| joules / JOULES_A_KWH)
+    job.used.energy_joules.map(|joules| joules / Energy::JOULES_A_KWH)
 }
 
 fn pue<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {

@@ -15,3 +15,7 @@ pub struct Energy {
     pub currency: Option<Text>,
     pub co2e_kg: Option<f64>,
 }
+
+impl Energy {
+    pub const JOULES_A_KWH: f64 = 3.6e6;
+}

@@ -77,6 +77,10 @@ impl Job {
         Some(f64::from(self.allocated.gpus?) * self.elapsed?.hours())
     }
 
+    pub fn gib_hours(&self) -> Option<f64> {
+        Some(self.allocated.mem?.gib() * self.elapsed?.hours())
+    }
+
     /// Cores busy, averaged over the run.
     pub fn busy_cores(&self) -> Option<f64> {
         Some(self.used.cpu? / self.elapsed?.nonzero()?)

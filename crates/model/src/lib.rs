@@ -5,6 +5,7 @@
 
 mod cluster;
 pub mod constant;
+mod coverage;
 mod detail;
 mod energy;
 mod evidence;
@@ -24,6 +25,7 @@ mod usage;
 mod verdict;
 
 pub use cluster::{NodeState, NodeStatus, Update};
+pub use coverage::Coverage;
 pub use detail::{Detail, MemoryDomain, Obstacle, Placement, Sensor, Thread, Unmeasured};
 pub use energy::Energy;
 pub use evidence::{Evidence, JobOutput, Process, Reading, Skipped};

@@ -26,6 +26,13 @@ pub struct Totals {
     pub waste: Waste,
 }
 
+impl Totals {
+    /// The cores and GPUs that the runs held, used or not.
+    pub fn held(&self) -> Waste {
+        Waste { core_hours: self.core_hours, gpu_hours: self.gpu_hours, gib_hours: None }
+    }
+}
+
 /// Runs that do the same work, and so should share one request.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {

@@ -15,6 +15,13 @@ pub struct Timeline {
     pub series: Vec<Series>,
 }
 
+impl Timeline {
+    /// The length of its longest series.
+    pub fn steps(&self) -> usize {
+        self.series.iter().map(|series| series.values.len()).max().unwrap_or(0)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     pub host: Text,

@@ -38,7 +38,7 @@ impl Word {
 
     /// Of a path.
     pub(crate) fn base_name(&self) -> &str {
-        self.text.rsplit('/').next().unwrap_or_default()
+        base_name(&self.text)
     }
 
     pub(crate) fn tail(&self, start: usize) -> Self {
@@ -110,4 +110,8 @@ impl Words {
         words.extend(open);
         Self { words, unclosed_quote: quote.map(|(_, at)| at..at + 1) }
     }
+}
+
+pub(crate) fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

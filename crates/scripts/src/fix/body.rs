@@ -114,7 +114,7 @@ pub fn stale_heap(script: &Script, change: &Resources) -> Option<String> {
 fn launch(command: &Command) -> Option<(&str, &[Word])> {
     let words = Some(&command.words).filter(|_| !PRINTERS.contains(&command.program()))?;
     words.iter().enumerate().find_map(|(at, word)| {
-        let program = word.text.rsplit('/').next()?;
+        let program = word.base_name();
         LAUNCHERS.contains(&program).then(|| (program, &words[at + 1..]))
     })
 }

@@ -101,9 +101,8 @@ impl Draft {
         let others = all.iter().map(|name| resource(name)).filter(|other| other != key);
         for other in others.filter(|_| growth > 1.0) {
             if let Some(size) = of(self, &other) {
-                let (count, unit) = (size * growth).in_whole_units();
                 let suffix = if self.scheduler == Scheduler::Pbs { "B" } else { "" };
-                self.set_size(&other, &format!("{count}{unit}{suffix}"))?;
+                self.set_size(&other, &((size * growth).for_directive() + suffix))?;
             }
         }
         Ok(())

@@ -177,12 +177,10 @@ fn as_clock(text: &str) -> Option<String> {
     let has_units = text.ends_with(['d', 'h', 'm', 'n', 's', 'c', 'w']) && !text.ends_with("ms");
     let is_plain = !text.contains('.') && (has_units || text.matches(':').count() >= 2);
     let time = text.parse::<Seconds>().ok().filter(|time| is_plain && *time > Seconds::ZERO)?;
-    let (hours, minutes, seconds) = time.hms();
-    Some(format!("{hours:02}:{minutes:02}:{seconds:02}"))
+    Some(time.for_directive())
 }
 
 /// `1.5GB` as `1536M`.
 fn in_whole_units(text: &str) -> Option<String> {
-    let (count, unit) = text.parse::<Bytes>().ok()?.nonzero()?.in_whole_units();
-    Some(format!("{count}{unit}"))
+    Some(text.parse::<Bytes>().ok()?.nonzero()?.for_directive())
 }

@@ -1,5 +1,6 @@
 //! One simple command.
 
+use crate::word::base_name;
 use crate::{Span, Word};
 
 /// After these, the command proper follows.
@@ -57,8 +58,4 @@ impl Command {
             _ => self.words.push(word),
         }
     }
-}
-
-pub(crate) fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

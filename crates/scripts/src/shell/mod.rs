@@ -7,6 +7,7 @@ pub use command::Command;
 
 use crate::Span;
 use crate::directive::{after_line, line_at};
+use crate::word::base_name;
 
 const SHELLS: [&str; 9] = ["sh", "bash", "dash", "ksh", "mksh", "zsh", "csh", "tcsh", "ash"];
 
@@ -22,9 +23,8 @@ pub struct Shell {
 impl Shell {
     pub fn parse(text: &str, start: usize) -> Self {
         let interpreter = text[line_at(text, start)].strip_prefix("#!");
-        let is_shell = |line: &str| {
-            line.split_whitespace().any(|word| SHELLS.contains(&command::base_name(word)))
-        };
+        let is_shell =
+            |line: &str| line.split_whitespace().any(|word| SHELLS.contains(&base_name(word)));
         if interpreter.is_none_or(is_shell) {
             return reader::read(text, start);
         }

@@ -1,6 +1,6 @@
 use jobgauge_model::percent;
 
-use super::over_limit::{clock, hours};
+use super::over_limit::hours;
 use super::{Case, Problem, Rule};
 
 pub const RULE: Rule = Rule {
@@ -35,9 +35,9 @@ fn find(case: &Case) -> Option<Problem> {
     let problem = Problem::warning_if(could_fit, &asked.span, summary)
         .why("others' jobs may run on them only that long, so this one would wait longer");
     Some(match could_fit {
-        true => {
-            problem.advise(format!("ask for {} if that is enough", hours(most))).write(clock(most))
-        }
+        true => problem
+            .advise(format!("ask for {} if that is enough", hours(most)))
+            .write(most.for_directive()),
         false => problem.advise("an earlier run took longer, so it would have to be split up"),
     })
 }

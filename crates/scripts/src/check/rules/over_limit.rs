@@ -54,7 +54,7 @@ fn too_long(case: &Case) -> Option<Problem> {
         format!("it asks for {}, but {such} may run for {}", hours(asked.value), hours(most));
     let advice =
         "ask for that at most; a longer run has to save its state and go on in another job";
-    Some(Problem::error(&asked.span, summary).why(FATE).advise(advice).write(clock(most)))
+    Some(Problem::error(&asked.span, summary).why(FATE).advise(advice).write(most.for_directive()))
 }
 
 fn such(case: &Case, class: &JobClass) -> String {
@@ -74,13 +74,8 @@ pub fn hours(time: Seconds) -> String {
     match time.hms() {
         (0, ..) => time.to_string(),
         (hours, 0, 0) => format!("{hours}h"),
-        _ => clock(time),
+        _ => time.for_directive(),
     }
-}
-
-pub fn clock(time: Seconds) -> String {
-    let (hours, minutes, seconds) = time.hms();
-    format!("{hours:02}:{minutes:02}:{seconds:02}")
 }
 
 #[test]

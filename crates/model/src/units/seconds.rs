@@ -1,4 +1,4 @@
-//! Sizes and spans of time: how they are read, added up and shown.
+//! A span of time: how it is read, added up and shown.
 
 use std::fmt;
 use std::iter::Sum;
@@ -8,128 +8,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-#[derive(Debug, thiserror::Error, PartialEq, Eq)]
-pub enum UnitError {
-    #[error("{0:?} is not a size; write it like 500M or 16G")]
-    Size(String),
-    #[error("{0:?} is not a duration; write it like 200ms, 90s, 2h or 1-12:00:00")]
-    Duration(String),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Bytes(pub u64);
-
-impl Bytes {
-    pub const BYTE: Self = Self(1);
-    pub const KIB: Self = Self(1 << 10);
-    pub const MIB: Self = Self(1 << 20);
-    pub const GIB: Self = Self(1 << 30);
-    pub const TIB: Self = Self(1 << 40);
-
-    /// Reads `16G`, `62.50g`, `4kb` or `1.5 GiB`. Prefixes are binary, as in the schedulers, and
-    /// a number with no suffix counts in `bare`.
-    pub fn parse(text: &str, bare: Self) -> Option<Self> {
-        let (number, suffix) = split_number(text.trim())?;
-        let unit = match suffix.trim_start().as_bytes() {
-            [] => bare,
-            [b'b' | b'B'] => Self::BYTE,
-            [prefix] | [prefix, b'b' | b'B'] | [prefix, b'i' | b'I', b'b' | b'B'] => {
-                let power = b"KMGTP".iter().position(|p| p.eq_ignore_ascii_case(prefix))?;
-                Self(1 << (10 * (power + 1)))
-            }
-            _ => return None,
-        };
-        let bytes = number * unit.0 as f64;
-        (bytes < u64::MAX as f64).then(|| Self(bytes.round() as u64))
-    }
-
-    pub fn gib(self) -> f64 {
-        self / Self::GIB
-    }
-
-    /// Saturates, because both factors may come from a file.
-    pub fn times(self, count: impl Into<u64>) -> Self {
-        Self(self.0.saturating_mul(count.into()))
-    }
-
-    /// One of `parts` equal shares, rounded up.
-    pub fn share(self, parts: u32) -> Self {
-        Self(self.0.div_ceil(u64::from(parts.max(1))))
-    }
-
-    pub fn round_up_to(self, step: Self) -> Self {
-        step.times(self.0.div_ceil(step.0.max(1)))
-    }
-
-    pub fn saturating_sub(self, other: Self) -> Self {
-        Self(self.0.saturating_sub(other.0))
-    }
-
-    /// As a directive states it, rounded up to whole mebibytes: `(3, 'G')` or `(1500, 'M')`.
-    pub fn in_whole_units(self) -> (u64, char) {
-        match self.0.div_ceil(Self::MIB.0) {
-            mib if mib > 0 && mib % 1024 == 0 => (mib / 1024, 'G'),
-            mib => (mib, 'M'),
-        }
-    }
-
-    /// For schedulers that write 0 where they measured nothing.
-    pub fn nonzero(self) -> Option<Self> {
-        (self.0 > 0).then_some(self)
-    }
-}
-
-impl FromStr for Bytes {
-    type Err = UnitError;
-
-    /// A user's size. It needs a unit, because schedulers disagree on what a bare number means.
-    fn from_str(text: &str) -> Result<Self, UnitError> {
-        let has_unit = text.trim().ends_with(char::is_alphabetic) || text.trim() == "0";
-        let size = Self::parse(text, Self::BYTE).filter(|_| has_unit);
-        size.ok_or_else(|| UnitError::Size(text.into()))
-    }
-}
-
-impl fmt::Display for Bytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-        let power = self.0.checked_ilog2().unwrap_or(0) / 10;
-        let scaled = self.0 as f64 / (1u64 << (10 * power)) as f64;
-        let (tenths, unit) = ((scaled * 10.0).round() as u64, UNITS[power as usize]);
-        if tenths < 100 && !tenths.is_multiple_of(10) {
-            write!(f, "{}.{} {unit}", tenths / 10, tenths % 10)
-        } else {
-            write!(f, "{} {unit}", scaled.round() as u64)
-        }
-    }
-}
-
-impl Add for Bytes {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
-    }
-}
-
-impl Mul<f64> for Bytes {
-    type Output = Self;
-    fn mul(self, factor: f64) -> Self {
-        Self((self.0 as f64 * factor).round() as u64)
-    }
-}
-
-impl Div for Bytes {
-    type Output = f64;
-    fn div(self, other: Self) -> f64 {
-        self.0 as f64 / other.0 as f64
-    }
-}
-
-impl Sum for Bytes {
-    fn sum<I: Iterator<Item = Self>>(sizes: I) -> Self {
-        sizes.fold(Self(0), Add::add)
-    }
-}
+use super::{UnitError, split_number};
 
 /// Wall-clock or CPU time. Finite and not negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -183,7 +62,13 @@ impl Seconds {
         step * (self / step).ceil()
     }
 
-    /// Whole hours, minutes and seconds, rounded up, as a directive states them.
+    /// `HH:MM:SS`, rounded up, which every scheduler takes.
+    pub fn for_directive(self) -> String {
+        let (hours, minutes, seconds) = self.hms();
+        format!("{hours:02}:{minutes:02}:{seconds:02}")
+    }
+
+    /// Whole hours, minutes and seconds, rounded up.
     pub fn hms(self) -> (u64, u64, u64) {
         let total = self.0.ceil() as u64;
         (total / 3600, total / 60 % 60, total % 60)
@@ -227,6 +112,10 @@ fn sum_of_units(text: &str) -> Option<Seconds> {
             return Some(Seconds(total));
         }
     }
+}
+
+fn whole_number(text: &str) -> Option<f64> {
+    split_number(text).and_then(|(number, rest)| rest.is_empty().then_some(number))
 }
 
 impl fmt::Display for Seconds {
@@ -277,24 +166,11 @@ impl Sum for Seconds {
     }
 }
 
-/// With its unit, as a configuration file would have it.
-impl Serialize for Bytes {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(&format_args!("{}B", self.0.min(1 << 63)))
-    }
-}
-
 impl Serialize for Seconds {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         // Beyond these bounds it would take more digits than are read back.
         let seconds = if self.0 >= 1e-9 { self.0.min(1e20) } else { 0.0 };
         to.collect_str(&format_args!("{seconds}s"))
-    }
-}
-
-impl<'de> Deserialize<'de> for Bytes {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
     }
 }
 
@@ -304,39 +180,12 @@ impl<'de> Deserialize<'de> for Seconds {
     }
 }
 
-/// Splits a plain decimal off the front. `f64`'s own parser would also take signs, `inf` and
-/// `NaN`, and 30 digits keep every product finite.
-fn split_number(text: &str) -> Option<(f64, &str)> {
-    let length = text.bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b'.').count();
-    let (digits, rest) = text.split_at(length);
-    Some((digits.parse().ok().filter(|_| length <= 30)?, rest))
-}
-
-fn whole_number(text: &str) -> Option<f64> {
-    split_number(text).and_then(|(number, rest)| rest.is_empty().then_some(number))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
-
-    #[test]
-    fn sizes_are_binary_in_every_spelling() {
-        for text in ["16G", "16g", "16gb", "16GB", "16 GiB", "16384M", "16.00G", "17179869184b"] {
-            assert_eq!(text.parse(), Ok(Bytes::GIB.times(16u32)), "{text}");
-        }
-        assert_eq!(Bytes::parse("400", Bytes::MIB), Some(Bytes::MIB.times(400u32)));
-    }
-
-    #[test]
-    fn nonsense_is_no_size() {
-        for text in ["", "G", "16", "-1G", "NaN", "1e3G", "16Q", "1.2.3G", "99999999999P"] {
-            assert!(text.parse::<Bytes>().is_err(), "{text}");
-        }
-    }
 
     #[test]
     fn durations_in_every_spelling() {
@@ -361,8 +210,6 @@ mod tests {
 
     #[test]
     fn shown_as_people_say_them() {
-        let sizes = [0, 1536, 400 << 20, 49_392_123_904].map(|size| Bytes(size).to_string());
-        assert_eq!(sizes, ["0 B", "1.5 KiB", "400 MiB", "46 GiB"]);
         let spans = [0.0, 0.004, 2.34, 59.7, 18_720.0, 183_600.0].map(|s| Seconds(s).to_string());
         assert_eq!(spans, ["0s", "4ms", "2.3s", "1m", "5h 12m", "2d 3h"]);
     }
@@ -374,14 +221,9 @@ mod tests {
         fn a_clock_reads_back(total in 0u32..100_000_000) {
             let (h, m, s) = Seconds(total.into()).hms();
             let clock = format!("{}-{:02}:{m:02}:{s:02}", h / 24, h % 24);
-            prop_assert_eq!(Seconds::parse_clock(&clock), Some(Seconds(total.into())));
-        }
-
-        #[test]
-        fn a_directive_never_states_less(size in 1u64..1 << 50) {
-            let (count, unit) = Bytes(size).in_whole_units();
-            let stated: Bytes = format!("{count}{unit}").parse().unwrap();
-            prop_assert!(stated >= Bytes(size));
+            for clock in [clock, Seconds(total.into()).for_directive()] {
+                prop_assert_eq!(Seconds::parse_clock(&clock), Some(Seconds(total.into())));
+            }
         }
 
         #[test]
