@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jobgauge_model::Scheduler;
 use jobgauge_render::text::harmless;
-use jobgauge_schedulers::{Control, Host, JobRef, batch_system};
+use jobgauge_schedulers::{BatchSystem, Host, JobRef, batch_system};
 
 use crate::host::this_host;
 use crate::options::Site;
@@ -35,7 +35,7 @@ pub fn main(args: &Args) -> Result<(), String> {
     let config = args.site.config()?;
     let host = this_host(&config);
     let scheduler = choose(&config, &host, None)?;
-    let control = batch_system(scheduler).control();
+    let system = batch_system(scheduler);
     let (mut chosen, mut names) =
         (Vec::new(), Vec::from_iter(args.name.iter().map(String::as_str)));
     for word in &args.jobs {
@@ -46,9 +46,9 @@ pub fn main(args: &Args) -> Result<(), String> {
     }
     let by_id = |(job, label)| (as_known(job, scheduler, &host), label);
     let mut chosen: Vec<_> = chosen.into_iter().map(by_id).collect();
-    chosen.extend(named(&names, control, &host)?);
+    chosen.extend(named(&names, system, &host)?);
     let (jobs, labels): (Vec<_>, Vec<_>) = chosen.into_iter().unzip();
-    let native = control.cancellation(&jobs, &host);
+    let native = system.cancellation(&jobs, &host);
     if args.dry_run {
         return print_line(native);
     }
@@ -62,13 +62,13 @@ pub fn main(args: &Args) -> Result<(), String> {
 /// The user's jobs and whole arrays of these names, each with its number and name.
 pub fn named(
     patterns: &[&str],
-    control: &dyn Control,
+    system: &dyn BatchSystem,
     host: &Host,
 ) -> Result<Vec<(JobRef, String)>, String> {
     if patterns.is_empty() {
         return Ok(Vec::new());
     }
-    let families = own_jobs_named(patterns, control, host)?.into_iter().filter_map(|job| {
+    let families = own_jobs_named(patterns, system, host)?.into_iter().filter_map(|job| {
         let family = JobRef::family_of(&job)?;
         let label = format!("{} \"{}\"", family.number, job.name?);
         Some((family.number, (family, label)))
@@ -81,6 +81,6 @@ pub fn as_known(job: JobRef, scheduler: Scheduler, host: &Host) -> JobRef {
     if scheduler != Scheduler::Pbs {
         return job;
     }
-    let left = batch_system(scheduler).control().remainder(&job, host).unwrap_or_default();
+    let left = batch_system(scheduler).remainder(&job, host).unwrap_or_default();
     job.as_seen_among(left.iter().map(|queued| &queued.job))
 }

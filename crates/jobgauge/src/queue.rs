@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use jobgauge_model::{Evidence, Job, Queued, Scheduler, Text};
 use jobgauge_render::{csv, json, text};
-use jobgauge_schedulers::{Control, Host, batch_system};
+use jobgauge_schedulers::{BatchSystem, Host, batch_system};
 use jobgauge_site::{Filter, Reports, prepare, user_name};
 
 use crate::host::this_host;
@@ -71,13 +71,13 @@ enum Format {
 pub fn main(Args { ids, user, all_users, project, name, view }: Args) -> Result<(), String> {
     let config = view.site.config()?;
     let host = this_host(&config);
-    let control = batch_system(choose(&config, &host, None)?).control();
+    let system = batch_system(choose(&config, &host, None)?);
     let is_own = user.is_empty() && ids.is_empty() && project.is_empty() && !all_users;
     let users = if is_own { vec![me(&host)?] } else { user };
     if view.dry_run {
-        return print_line(control.queue_command(&users));
+        return print_line(system.queue_command(&users));
     }
-    let listing = control.queue(&users, &host).map_err(|error| error.to_string())?;
+    let listing = system.queue(&users, &host).map_err(|error| error.to_string())?;
     list_skipped(&listing.skipped);
     let filter = Filter { ids, projects: project, names: name, ..Filter::default() };
     let mut jobs = listing.jobs;
@@ -106,11 +106,11 @@ pub fn main(Args { ids, user, all_users, project, name, view }: Args) -> Result<
 pub fn nodes(view: &View) -> Result<(), String> {
     let config = view.site.config()?;
     let host = this_host(&config);
-    let control = batch_system(choose(&config, &host, None)?).control();
+    let system = batch_system(choose(&config, &host, None)?);
     if view.dry_run {
-        return print_line(control.nodes_command());
+        return print_line(system.nodes_command());
     }
-    let mut nodes = control.nodes(&host).map_err(|error| error.to_string())?;
+    let mut nodes = system.nodes(&host).map_err(|error| error.to_string())?;
     // A node of PBS that names no queue serves them all.
     nodes.retain(|node| {
         let queues = &node.status.partitions;
@@ -133,11 +133,11 @@ impl View {
 /// The user's own jobs in the queue that have any of these names, each of which must be found.
 pub fn own_jobs_named(
     patterns: &[&str],
-    control: &dyn Control,
+    system: &dyn BatchSystem,
     host: &Host,
 ) -> Result<Vec<Job>, String> {
     let users = vec![me(host)?];
-    let listing = control.queue(&users, host).map_err(|error| error.to_string())?;
+    let listing = system.queue(&users, host).map_err(|error| error.to_string())?;
     let named = |patterns: &[&str]| {
         let names = patterns.iter().map(|pattern| pattern.to_string()).collect();
         Filter { names, users: users.clone(), ..Filter::default() }

@@ -182,7 +182,7 @@ fn host_of(rank: Option<&Rank>, config: &Config) -> Host {
 }
 
 fn outside_any_job(host: &Host) -> EnclosingJob {
-    let user = host.var("USER").or(host.var("LOGNAME")).map(Text::from);
+    let user = host.login_name().map(Text::from);
     let job = Job { id: text!("run-{}", std::process::id()), user, ..Job::default() };
     EnclosingJob { job, here: Resources::default() }
 }

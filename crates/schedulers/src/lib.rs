@@ -6,6 +6,7 @@ mod follow;
 mod gridengine;
 mod host;
 mod input;
+mod line_counter;
 mod menu;
 mod origin;
 mod pbs;
@@ -22,8 +23,8 @@ use jiff::tz::TimeZone;
 use jobgauge_model::{Edit, Job, Reading, Resources, Scheduler};
 
 pub use control::{
-    Array, Control, Dependency, Invocation, JobRef, Listing, Mail, Options, Outcome, Printed,
-    Submission, SubmitError, Submitted, Unsupported, Work, await_end, end_marker, quoted,
+    Array, Dependency, Inspect, Invocation, JobRef, Listing, Mail, Options, Outcome, Printed,
+    Submission, Submit, SubmitError, Submitted, Unsupported, Work, await_end, end_marker, quoted,
 };
 pub use follow::{Ended, MOST_SCRIPT_BYTES, Partition, ScriptOf, Shortfall, Survey, Watch};
 pub use gridengine::{UNKNOWN_PARALLEL_ENV, threads_env};
@@ -33,7 +34,7 @@ pub use menu::{Allocation, Menu, QueueLimits};
 pub use origin::Origin;
 pub use roster::{People, Roster, Team};
 
-pub trait BatchSystem: Sync {
+pub trait BatchSystem: Submit + Inspect {
     fn formats(&self) -> &'static [Format];
 
     /// Whether its commands are on this host. PBS and Grid Engine both have a `qstat`.
@@ -44,9 +45,6 @@ pub trait BatchSystem: Sync {
 
     /// For following a cluster.
     fn watch(&self) -> Box<dyn Watch>;
-
-    /// For submitting, listing and cancelling jobs.
-    fn control(&self) -> &dyn Control;
 
     /// What a job may ask for. Where each takes a call, perhaps only the queues and parallel
     /// environments in `wanted` are described.

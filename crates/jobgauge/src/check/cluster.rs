@@ -52,9 +52,7 @@ impl<'a> Clusters<'a> {
                 let answer = match host.filter(|host| system.is_installed(host)) {
                     None => Answer::NotHere,
                     Some(host) => match system.menu(wanted, host) {
-                        Ok(menu) => {
-                            Answer::Given(menu, system.control().nodes(host).unwrap_or_default())
-                        }
+                        Ok(menu) => Answer::Given(menu, system.nodes(host).unwrap_or_default()),
                         Err(error) if error.is_not_set_up() => Answer::NotHere,
                         Err(AskError::Timeout { .. }) => Answer::Silent,
                         Err(_) => Answer::Refused,

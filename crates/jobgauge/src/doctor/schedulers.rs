@@ -64,7 +64,7 @@ fn jobs(answers: &Answers) -> impl Iterator<Item = &Job> + Clone {
 }
 
 fn is_anothers(job: &Job, host: &Host) -> bool {
-    let me = host.var("USER").or(host.var("LOGNAME"));
+    let me = host.login_name();
     job.user.as_deref().zip(me).is_some_and(|(owner, me)| owner != me)
 }
 

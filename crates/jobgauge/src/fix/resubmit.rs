@@ -64,9 +64,9 @@ pub fn submit(
     }
     for options in &corrected.submissions {
         submission.options.native.clone_from(options);
-        let control = batch_system(scheduler).control();
+        let system = batch_system(scheduler);
         let Submitted { id, remarks } =
-            control.submit(&submission, host).map_err(|error| error.to_string())?;
+            system.submit(&submission, host).map_err(|error| error.to_string())?;
         remarks.lines().for_each(say);
         let with =
             if options.is_empty() { String::new() } else { format!(", with {}", as_line(options)) };

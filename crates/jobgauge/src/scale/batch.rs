@@ -104,7 +104,7 @@ fn plan(
     let planned = |size| {
         let mut submission = submission(args, size);
         wording::adopt(&mut submission, None, scheduler, config)?;
-        let native = batch_system(scheduler).control().submission(&submission, host);
+        let native = batch_system(scheduler).submission(&submission, host);
         Ok(Planned { size, native: native.map_err(|error| error.to_string())?, submission })
     };
     let named =
@@ -125,7 +125,7 @@ fn submit_all(
     }
     let mut submitted = Vec::new();
     for &Planned { size, ref submission, .. } in planned.iter().rev().cycle().take(total) {
-        match system.control().submit(submission, host) {
+        match system.submit(submission, host) {
             Ok(job) => submitted.push((job.id, size)),
             Err(error) => {
                 let undone = withdraw(&submitted, system, host);
@@ -143,7 +143,7 @@ fn withdraw(submitted: &[(Text, u32)], system: &dyn BatchSystem, host: &Host) ->
         return String::new();
     }
     let ids = submitted.iter().map(|(id, _)| &**id).collect::<Vec<_>>().join(", ");
-    match system.control().cancellation(&jobs, host).run(host) {
+    match system.cancellation(&jobs, host).run(host) {
         Ok(_) => format!("\nCancelled the jobs that were submitted before it: {ids}"),
         Err(error) => {
             format!("\nCould not cancel the jobs that were submitted before it ({ids}): {error}")

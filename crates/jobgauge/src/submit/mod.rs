@@ -50,8 +50,8 @@ pub fn main(args: &Args) -> Result<ExitCode, String> {
     if args.measure {
         measure::wrap(&mut submission, script.as_ref(), scheduler)?;
     }
-    let control = batch_system(scheduler).control();
-    let native = || control.submission(&submission, &host).map_err(|error| error.to_string());
+    let system = batch_system(scheduler);
+    let native = || system.submission(&submission, &host).map_err(|error| error.to_string());
     if args.dry_run {
         print_line(native()?)?;
     }
@@ -69,7 +69,7 @@ pub fn main(args: &Args) -> Result<ExitCode, String> {
     }
     // Before the job exists, so that its verdict has somewhere to go.
     let report = args.report.as_deref().map(crate::run::create).transpose()?;
-    let submitted = control.submit(&submission, &host).map_err(|error| error.to_string())?;
+    let submitted = system.submit(&submission, &host).map_err(|error| error.to_string())?;
     if !submitted.remarks.is_empty() {
         complain(&submitted.remarks);
     }
@@ -155,7 +155,7 @@ fn dependencies(
             None => names.push(word.as_str()),
         }
     }
-    let found = named(&names, batch_system(scheduler).control(), host)?;
+    let found = named(&names, batch_system(scheduler), host)?;
     jobs.extend(found.into_iter().map(|(job, _)| Dependency::Job(job)));
     Ok(jobs)
 }
@@ -174,7 +174,7 @@ fn check(
         (work, _) => (STANDARD_INPUT, work.clone()),
     };
     let piped = Submission { work, ..submission.clone() };
-    let native = batch_system(scheduler).control().submission(&piped, host);
+    let native = batch_system(scheduler).submission(&piped, host);
     let mut native = native.map_err(|error| error.to_string())?;
     native.args.retain(|word| word != "/dev/stdin");
     let Some(bytes) = native.input else { return Ok(true) };

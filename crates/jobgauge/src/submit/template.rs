@@ -47,7 +47,7 @@ pub fn script(
     for (comment, options) in parts {
         let mut submission = Submission { options, ..Submission::new(Work::Text(Vec::new())) };
         wording::adopt(&mut submission, None, scheduler, config)?;
-        let native = batch_system(scheduler).control().submission(&submission, host);
+        let native = batch_system(scheduler).submission(&submission, host);
         let mut words = native.map_err(|error| error.to_string())?.args;
         words.retain(|word| !["--parsable", "-terse", "/dev/stdin"].contains(&word.as_str()));
         // It follows from the others, and would have to be edited with them.
@@ -67,7 +67,7 @@ pub fn script(
 
 /// For a site whose configuration describes no nodes.
 fn smallest_node(scheduler: Scheduler, host: &Host) -> Option<NodeClass> {
-    let nodes = batch_system(scheduler).control().nodes(host).ok()?;
+    let nodes = batch_system(scheduler).nodes(host).ok()?;
     let sizes = nodes.iter().filter_map(|node| Some((node.status.cpus?, node.status.memory)));
     let (cpus, memory) = sizes.filter(|(cpus, _)| *cpus > 0).min()?;
     Some(NodeClass { cores: Some(cpus), memory, ..NodeClass::default() })

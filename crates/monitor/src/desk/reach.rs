@@ -36,11 +36,11 @@ impl Reach {
     /// The command that cancels this run and no other, if the scheduler says just now that it still
     /// runs. Otherwise, why not.
     pub(super) fn cancellation(&self, job: &Job) -> Result<Invocation, String> {
-        let control = batch_system(self.scheduler).control();
+        let system = batch_system(self.scheduler);
         let host = Host { now: Timestamp::now(), ..self.host.clone() };
         let target = alone(job, self.scheduler).ok_or("its id names more than this run")?;
         let users = Vec::from_iter(job.user.as_deref().map(String::from));
-        let listing = control.queue(&users, &host).map_err(|error| error.to_string())?;
+        let listing = system.queue(&users, &host).map_err(|error| error.to_string())?;
         let is_hit = |other: &&Job| match job.array {
             Some(_) => other.id == job.id,
             None => target.is_family_of(other),
@@ -49,7 +49,7 @@ impl Reach {
         let identity = |job: &Job| (job.id.clone(), job.user.clone(), job.start, job.state);
         match hit[..] {
             [only] if identity(only) == identity(job) && only.state == State::Running => {
-                Ok(control.cancellation(&[target], &host))
+                Ok(system.cancellation(&[target], &host))
             }
             _ => Err("the scheduler no longer lists this very run as running".into()),
         }

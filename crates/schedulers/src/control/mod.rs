@@ -3,6 +3,7 @@
 mod array;
 mod invocation;
 mod job_ref;
+pub(crate) mod qsub;
 mod submission;
 #[cfg(test)]
 mod tests;
@@ -15,12 +16,13 @@ pub(crate) use self::array::TaskRange;
 pub use self::invocation::{Invocation, Printed, end_marker, quoted};
 pub use self::job_ref::JobRef;
 pub(crate) use self::job_ref::Part;
+pub(crate) use self::submission::Shape;
 pub use self::submission::{Dependency, Mail, Options, Submission, Work};
-pub(crate) use self::submission::{Shape, clock, with_placeholders};
 pub use self::waiting::{Outcome, await_end};
 use crate::{AskError, Host};
 
-pub trait Control: Sync {
+/// Handing jobs in, and taking them back.
+pub trait Submit: Sync {
     /// The native command. It changes nothing, and works where the scheduler is not installed.
     fn submission(&self, submission: &Submission, host: &Host) -> Result<Invocation, Unsupported>;
 
@@ -28,24 +30,6 @@ pub trait Control: Sync {
     fn new_id(&self, printed: &str) -> Option<Text>;
 
     fn cancellation(&self, jobs: &[JobRef], host: &Host) -> Invocation;
-
-    /// The jobs of these users, or of all, that run or wait.
-    fn queue(&self, users: &[String], host: &Host) -> Result<Listing, AskError>;
-
-    /// What is left in the queue of one job or array, with less detail.
-    fn remainder(&self, job: &JobRef, host: &Host) -> Result<Vec<Queued>, AskError>;
-
-    fn nodes(&self, host: &Host) -> Result<Vec<Offer>, AskError>;
-
-    /// False for an ended job's record that the scheduler has yet to complete.
-    fn is_final(&self, _job: &Job) -> bool {
-        true
-    }
-
-    /// The command that [`Self::queue`] starts from, to be shown.
-    fn queue_command(&self, users: &[String]) -> Invocation;
-
-    fn nodes_command(&self) -> Invocation;
 
     /// A refusal has the scheduler's own words.
     fn submit(&self, submission: &Submission, host: &Host) -> Result<Submitted, SubmitError> {
@@ -63,6 +47,27 @@ pub trait Control: Sync {
             }
         }
     }
+}
+
+/// What the queue and the nodes hold at present.
+pub trait Inspect: Sync {
+    /// The jobs of these users, or of all, that run or wait.
+    fn queue(&self, users: &[String], host: &Host) -> Result<Listing, AskError>;
+
+    /// What is left in the queue of one job or array, with less detail.
+    fn remainder(&self, job: &JobRef, host: &Host) -> Result<Vec<Queued>, AskError>;
+
+    fn nodes(&self, host: &Host) -> Result<Vec<Offer>, AskError>;
+
+    /// False for an ended job's record that the scheduler has yet to complete.
+    fn is_final(&self, _job: &Job) -> bool {
+        true
+    }
+
+    /// The command that [`Self::queue`] starts from, to be shown.
+    fn queue_command(&self, users: &[String]) -> Invocation;
+
+    fn nodes_command(&self) -> Invocation;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

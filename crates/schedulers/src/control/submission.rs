@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use jobgauge_model::{Bytes, Request, Resources, Seconds};
+use jobgauge_model::{Bytes, Request, Resources};
 
 use super::{Array, Invocation, JobRef, Unsupported, quoted};
 
@@ -200,10 +200,6 @@ impl Options {
         self.resources.nodes.or(self.resources.cpus).or(self.tasks).is_some()
     }
 
-    pub(crate) fn joins_streams(&self) -> bool {
-        self.output.is_some() && self.error.is_none()
-    }
-
     pub(crate) fn changes_gpus(&self) -> bool {
         self.resources.gpus.is_some() || self.gpu_model.is_some()
     }
@@ -223,26 +219,5 @@ impl Dependency {
             Self::Job(job) => Ok(job),
             Self::Named(name) => Err(Unsupported(format!("{name} is no job id"))),
         }
-    }
-}
-
-/// `HH:MM:SS`, which all three take.
-pub fn clock(time: Seconds) -> String {
-    let (hours, minutes, seconds) = time.round_up_to(Seconds(1.0)).hms();
-    format!("{hours:02}:{minutes:02}:{seconds:02}")
-}
-
-/// A path with another scheduler's words for Slurm's placeholders.
-pub fn with_placeholders(
-    path: Option<&str>,
-    known: &[(char, &str)],
-) -> Result<Option<String>, Unsupported> {
-    let Some(path) = path else { return Ok(None) };
-    let replaced =
-        |path: String, (letter, word): &(char, &str)| path.replace(&format!("%{letter}"), word);
-    let path = known.iter().fold(path.into(), replaced);
-    match ["%j", "%A", "%a", "%x", "%u"].into_iter().find(|left| path.contains(left)) {
-        Some(left) => Err(Unsupported(format!("this scheduler has no {left} for file names"))),
-        None => Ok(Some(path)),
     }
 }

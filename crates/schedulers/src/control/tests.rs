@@ -16,16 +16,16 @@ fn size(nodes: Option<u32>, cpus: u32, gib: u32) -> Resources {
 }
 
 /// On Slurm, Torque, PBS Pro and Grid Engine.
-fn everywhere(command: impl Fn(&dyn Control, &Host) -> String) -> [String; 4] {
+fn everywhere(command: impl Fn(&dyn Submit, &Host) -> String) -> [String; 4] {
     let pro = FakeHost::new().command("qstat", "echo 'pbs_version = 23.06.06'");
     let bare = FakeHost::new();
-    let [slurm, pbs, grid_engine] = Scheduler::ALL.map(|it| batch_system(it).control());
+    let [slurm, pbs, grid_engine] = Scheduler::ALL.map(batch_system);
     [(slurm, &bare), (pbs, &bare), (pbs, &pro), (grid_engine, &bare)]
-        .map(|(control, fake)| command(control, &fake.host))
+        .map(|(system, fake)| command(system, &fake.host))
 }
 
 fn spelled(submission: &Submission) -> [String; 4] {
-    everywhere(|control, host| match control.submission(submission, host) {
+    everywhere(|system, host| match system.submission(submission, host) {
         Ok(native) => native.to_string(),
         Err(refusal) => refusal.to_string(),
     })
@@ -100,7 +100,7 @@ fn tasks_are_cancelled_in_each_ones_notation() {
         "qdel '7[3]' '8[1-2]' 9",
         "qdel 7.3 8.1-2 9",
     ];
-    assert_eq!(everywhere(|control, host| control.cancellation(&jobs, host).to_string()), expected);
+    assert_eq!(everywhere(|system, host| system.cancellation(&jobs, host).to_string()), expected);
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn the_new_id_is_found_among_a_sites_own_lines() {
         (Scheduler::GridEngine, "4711.1-9:2", "4711"),
         (Scheduler::GridEngine, "Your job-array 4711.1-9:1 (\"a\") has been submitted", "4711"),
     ] {
-        assert_eq!(batch_system(scheduler).control().new_id(printed).as_deref(), Some(id));
+        assert_eq!(batch_system(scheduler).new_id(printed).as_deref(), Some(id));
     }
 }
 

@@ -31,7 +31,7 @@ pub fn await_end(system: &dyn BatchSystem, id: &str, host: &Host) -> Result<Outc
     let (began, mut failures, mut seen_running) = (Instant::now(), 0, BTreeSet::new());
     let mut was_stuck = false;
     loop {
-        match system.control().remainder(&job, &at_present(host)) {
+        match system.remainder(&job, &at_present(host)) {
             Ok(left) if left.is_empty() => break,
             Ok(left) if left.iter().all(|part| part.standing == Standing::Stuck) => {
                 let why = left[0].job.ending.remark.as_deref().unwrap_or("no reason is given");
@@ -58,7 +58,7 @@ pub fn await_end(system: &dyn BatchSystem, id: &str, host: &Host) -> Result<Outc
             answer => answer?,
         };
         reading.runs.retain(|run| job.is_family_of(&run.job));
-        let is_final = reading.runs.iter().all(|run| system.control().is_final(&run.job));
+        let is_final = reading.runs.iter().all(|run| system.is_final(&run.job));
         if (is_final && is_complete(&reading.runs, &seen_running)) || ended.elapsed() > RECORD_DELAY
         {
             return Ok(Outcome::Ended(reading));

@@ -45,11 +45,6 @@ pub fn read(selection: &Selection, host: &Host) -> Option<Reading> {
     Some(reading)
 }
 
-/// Some of the cell's settings, if it tells them.
-pub fn qconf(args: &[&str], host: &Host) -> Option<String> {
-    host.run("qconf", args).ok()?.into_text().ok()
-}
-
 pub fn common_folder(host: &Host) -> PathBuf {
     let root = host.var("SGE_ROOT").unwrap_or(DEBIAN_ROOT);
     PathBuf::from_iter([root, host.var("SGE_CELL").unwrap_or("default"), "common"])

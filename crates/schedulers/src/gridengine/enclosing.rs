@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use jobgauge_model::{Files, Resources, State};
+use jobgauge_model::{Files, Resources, State, short_host};
 
 use super::ask;
 use super::fields::Fields;
@@ -55,7 +55,7 @@ pub fn enclosing_job(host: &Host) -> Option<EnclosingJob> {
     if whole.nodes == Some(1) {
         return Some(EnclosingJob { job, here: whole });
     }
-    let own = grants.iter().filter(|(name, _)| short(name) == short(&host.name));
+    let own = grants.iter().filter(|(name, _)| short_host(name) == short_host(&host.name));
     let own = own.map(|(_, slots)| *slots).reduce(u32::saturating_add);
     let cpus = own.or_else(|| host.var("NSLOTS").filter(|_| is_task)?.parse().ok());
     let per_slot = whole.mem.zip(whole.cpus).map(|(mem, slots)| mem.share(slots));
@@ -84,10 +84,6 @@ fn from_spool(config: &Fields) -> Details {
 fn grant(line: &str) -> Option<(&str, u32)> {
     let mut words = line.split_whitespace();
     Some((words.next()?, words.next()?.parse().ok()?))
-}
-
-fn short(host: &str) -> &str {
-    host.split_once('.').map_or(host, |(name, _domain)| name)
 }
 
 #[cfg(test)]

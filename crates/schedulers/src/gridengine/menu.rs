@@ -2,8 +2,7 @@
 
 use jobgauge_model::{Bytes, Seconds, Text};
 
-use super::cell::qconf;
-use super::follow::{run, setting};
+use super::command::{qconf, run, setting};
 use crate::{Allocation, AskError, Host, Menu, QueueLimits};
 
 /// Each takes a call, so of a longer list only those that a job names are described.

@@ -7,13 +7,13 @@
 mod accounting;
 mod ask;
 mod cell;
-mod control;
+mod command;
 mod deletions;
-mod directives;
 mod enclosing;
 mod ending;
 mod fields;
 mod follow;
+mod inspect;
 mod mail;
 mod menu;
 mod nodes;
@@ -25,18 +25,17 @@ mod qstat_xml;
 mod record;
 mod requests;
 mod roster;
+mod spell;
 mod submit;
 #[cfg(test)]
 mod tests;
 
 use jobgauge_model::{Edit, Job, Reading, Resources};
 
-pub use self::directives::UNKNOWN_PARALLEL_ENV;
+pub use self::spell::UNKNOWN_PARALLEL_ENV;
 pub use self::submit::threads_env;
 use crate::origin::spooled_script;
-use crate::{
-    AskError, BatchSystem, Control, EnclosingJob, Format, Host, Origin, Query, Watch, task_list,
-};
+use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Origin, Query, Watch, task_list};
 
 pub struct GridEngine;
 
@@ -58,10 +57,6 @@ impl BatchSystem for GridEngine {
         Box::<follow::GridEngineWatch>::default()
     }
 
-    fn control(&self) -> &dyn Control {
-        self
-    }
-
     fn menu(&self, wanted: &[&str], host: &Host) -> Result<crate::Menu, AskError> {
         menu::ask(wanted, host)
     }
@@ -79,7 +74,7 @@ impl BatchSystem for GridEngine {
     }
 
     fn spell(&self, job: &Job, change: &Resources) -> Vec<Edit> {
-        directives::spell(job, change)
+        spell::spell(job, change)
     }
 
     /// `-t` takes one range. A stride would need fewer, but scripts size their work by it.

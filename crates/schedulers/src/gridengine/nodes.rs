@@ -3,7 +3,7 @@
 use jobgauge_model::{Bytes, NodeState, NodeStatus, Offer, Text, short_host, text};
 use roxmltree::{Document, Node};
 
-use super::cell;
+use super::command::qconf;
 use super::requests::GPUS;
 use crate::Host;
 
@@ -56,7 +56,7 @@ fn feature(resource: Node) -> Option<Text> {
 }
 
 fn capacity(host: &str, resource: &str, asked: &Host) -> Option<u32> {
-    let settings = cell::qconf(&["-se", host], asked)?;
+    let settings = qconf(&["-se", host], asked)?;
     let mut items = settings.split_once("complex_values")?.1.split([',', ' ', '\n', '(']);
     let count = items.find_map(|item| item.strip_prefix(resource)?.strip_prefix('='))?;
     count.parse::<f64>().ok().map(|count| count as u32)

@@ -34,7 +34,7 @@ pub fn of_queued(job: &Job, fields: &Fields) -> Option<Files> {
 /// Looks for files with the default names, in the folders where the asking user's job would have
 /// left them. Other users' jobs are left alone.
 pub fn find(job: &mut Job, host: &Host) {
-    if job.user.is_none() || job.user.as_deref() != host.var("USER").or(host.var("LOGNAME")) {
+    if job.user.is_none() || job.user.as_deref() != host.login_name() {
         return;
     }
     let mut files = job.files.take().unwrap_or_default();

@@ -6,6 +6,7 @@ use roxmltree::{Document, Node};
 
 use super::fields::Fields;
 use super::qstat::Details;
+use crate::line_counter::LineCounter;
 use crate::{Format, Input, Reader};
 
 pub const FORMAT: Format = Format {
@@ -43,11 +44,10 @@ impl Reader for QstatXml {
     fn read(&mut self, input: &mut Input, reading: &mut Reading) {
         let text = input.read_to_end();
         // Each job is parsed alone, so that a cut file keeps the jobs before the cut.
-        let (mut line, mut counted) = (1, 0);
+        let mut lines = LineCounter::new(&text);
         let starts: Vec<_> = text.match_indices("<JB_job_number>").map(|(at, _)| at).collect();
         for (n, &start) in starts.iter().enumerate() {
-            line += text[counted..start].matches('\n').count() as u64;
-            counted = start;
+            let line = lines.line_at(start);
             let rest = &text[start..starts.get(n + 1).copied().unwrap_or(text.len())];
             let rest = rest.split_once("</djob_info>").map_or(rest, |(job, _)| job);
             let inside = rest.rsplit_once("</").map_or(rest, |(inside, _)| inside);

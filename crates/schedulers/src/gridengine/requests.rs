@@ -131,6 +131,11 @@ impl<'a> Requests<'a> {
     }
 }
 
+/// Rounded down, so that the slots never add up to one GPU more.
+pub fn gpus_of_a_slot(gpus: u32, slots: u32) -> f64 {
+    (f64::from(gpus) * 1e4 / f64::from(slots.max(1))).floor() / 1e4
+}
+
 fn gpus(resource: &str, count: f64, slots: Option<u32>) -> Option<u32> {
     let per_slot = resource == GPUS_PER_SLOT || count.fract() > 0.0;
     let total = if per_slot { count * f64::from(slots?) } else { count };

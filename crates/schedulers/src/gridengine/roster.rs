@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::follow::{run, setting};
+use super::command::{run, setting};
 use crate::roster::UnixGroups;
 use crate::{AskError, Host, People, Roster, Team};
 

@@ -1,13 +1,14 @@
 //! A submission as `qsub` or `qrsh`, and `qdel`.
 
-use jobgauge_model::{Bytes, Text};
+use jobgauge_model::{Bytes, Seconds, Text};
 
-use super::requests::{GPUS, GPUS_PER_SLOT};
-use super::{cell, follow::setting};
+use super::GridEngine;
+use super::command::{qconf, setting};
+use super::requests::{GPUS, GPUS_PER_SLOT, gpus_of_a_slot};
 use crate::Host;
 use crate::control::{
-    Dependency, Invocation, JobRef, Options, Part, Shape, Submission, Unsupported, Work, clock,
-    with_placeholders,
+    Dependency, Invocation, JobRef, Options, Part, Shape, Submission, Submit, Unsupported, Work,
+    qsub,
 };
 
 /// `qconf` describes one a call.
@@ -15,58 +16,74 @@ const MOST_ENVIRONMENTS_ASKED: usize = 100;
 const PLACEHOLDERS: [(char, &str); 5] =
     [('j', "$JOB_ID"), ('A', "$JOB_ID"), ('a', "$TASK_ID"), ('x', "$JOB_NAME"), ('u', "$USER")];
 
-pub fn submission(submission: &Submission, host: &Host) -> Result<Invocation, Unsupported> {
-    let (options, shape) = (&submission.options, submission.shape()?);
-    let mut native = submission.invocation(["qsub", "qrsh"], "");
-    match &submission.work {
-        // Left to itself, it gives up unless it can start at once.
-        Work::Interactive(_) => native.option("-now", Some("no")),
-        _ => native.arg("-terse"),
-    }
-    native.option("-N", submission.name());
-    native.option("-P", options.project.as_ref());
-    native.option("-q", options.queue.as_ref());
-    if let Some(name) = parallel_env(submission, shape, host) {
-        native.args.extend(["-pe".into(), name, shape.cpus.to_string()]);
-    }
-    native.option("-l", resource_list(submission, shape, host));
-    if let Some(array) = &options.array {
-        let range = array.only_range().filter(|range| range.first > 0);
-        let refusal = "Grid Engine takes one range of tasks, and counts them from 1";
-        native.option("-t", Some(range.ok_or_else(|| Unsupported(refusal.into()))?));
-        native.option("-tc", array.at_once);
-    }
-    add_dependencies(&mut native, options)?;
-    native.option("-o", with_placeholders(options.output.as_deref(), &PLACEHOLDERS)?);
-    native.option("-e", with_placeholders(options.error.as_deref(), &PLACEHOLDERS)?);
-    native.option("-j", options.joins_streams().then_some("y"));
-    if let Some(mail) = &options.mail {
-        native.option("-m", Some(mail.events(["b", "e", "a"]).concat()));
-        native.option("-M", mail.address.as_ref());
-    }
-    let has_command = matches!(&submission.work, Work::Command(words) | Work::Interactive(words) if !words.is_empty());
-    if has_command || (submission.work_dir.is_some() && !submission.is_interactive()) {
-        native.arg("-cwd");
-    }
-    if submission.exports_all() || has_command {
-        native.arg("-V");
-    }
-    let variables = native.variable_list(&options.env);
-    native.option("-v", variables);
-    native.option("-S", submission.shell());
-    native.args.extend(options.native.clone());
-    match &submission.work {
-        Work::File { path, args } => {
-            native.script(path);
-            native.args.extend(args.clone());
+impl Submit for GridEngine {
+    fn submission(&self, submission: &Submission, host: &Host) -> Result<Invocation, Unsupported> {
+        let (options, shape) = (&submission.options, submission.shape()?);
+        let mut native = submission.invocation(["qsub", "qrsh"], "");
+        match &submission.work {
+            // Left to itself, it gives up unless it can start at once.
+            Work::Interactive(_) => native.option("-now", Some("no")),
+            _ => native.arg("-terse"),
         }
-        Work::Interactive(words) if has_command => {
-            native.arg("-noshell");
-            native.args.extend(words.clone());
+        native.option("-N", submission.name());
+        native.option("-P", options.project.as_ref());
+        native.option("-q", options.queue.as_ref());
+        if let Some(name) = parallel_env(submission, shape, host) {
+            native.args.extend(["-pe".into(), name, shape.cpus.to_string()]);
         }
-        _ => {}
+        native.option("-l", resource_list(submission, shape, host));
+        if let Some(array) = &options.array {
+            let range = array.only_range().filter(|range| range.first > 0);
+            let refusal = "Grid Engine takes one range of tasks, and counts them from 1";
+            native.option("-t", Some(range.ok_or_else(|| Unsupported(refusal.into()))?));
+            native.option("-tc", array.at_once);
+        }
+        add_dependencies(&mut native, options)?;
+        qsub::add_streams(&mut native, options, &PLACEHOLDERS, "y")?;
+        qsub::add_mail(&mut native, options);
+        let has_command = matches!(&submission.work, Work::Command(words) | Work::Interactive(words) if !words.is_empty());
+        if has_command || (submission.work_dir.is_some() && !submission.is_interactive()) {
+            native.arg("-cwd");
+        }
+        if submission.exports_all() || has_command {
+            native.arg("-V");
+        }
+        let variables = native.variable_list(&options.env);
+        native.option("-v", variables);
+        native.option("-S", submission.shell());
+        native.args.extend(options.native.clone());
+        match &submission.work {
+            Work::File { path, args } => {
+                native.script(path);
+                native.args.extend(args.clone());
+            }
+            Work::Interactive(words) if has_command => {
+                native.arg("-noshell");
+                native.args.extend(words.clone());
+            }
+            _ => {}
+        }
+        Ok(native)
     }
-    Ok(native)
+
+    /// `4711` or, for an array, `4711.1-9:1`. A site's wrapper may print more, or ignore `-terse`.
+    fn new_id(&self, printed: &str) -> Option<Text> {
+        printed.lines().rev().find_map(|line| {
+            let id = match line.trim().strip_prefix("Your job") {
+                Some(rest) => rest.split(' ').nth(1)?,
+                None => line.trim(),
+            };
+            JobRef::parse(id).map(|job| job.number.to_string().into())
+        })
+    }
+
+    fn cancellation(&self, jobs: &[JobRef], _: &Host) -> Invocation {
+        let id = |job: &JobRef| match job.part {
+            Part::Tasks(range) => format!("{}.{range}", job.number),
+            _ => job.number.to_string(),
+        };
+        Invocation { args: jobs.iter().map(id).collect(), ..Invocation::new("qdel") }
+    }
 }
 
 /// `None` where the script's stands, or one slot needs none.
@@ -96,11 +113,11 @@ pub fn threads_env(host: &Host) -> Option<String> {
 
 /// Each parallel environment with the way that it spreads slots, those of the usual names first.
 fn allocation_rules(host: &Host) -> Vec<(String, String)> {
-    let names = cell::qconf(&["-spl"], host).unwrap_or_default();
+    let names = qconf(&["-spl"], host).unwrap_or_default();
     let mut names: Vec<_> = names.lines().filter(|name| !name.starts_with('-')).collect();
     names.sort_by_key(|name| !["smp", "omp", "mpi"].iter().any(|usual| name.starts_with(usual)));
     let rules = names.into_iter().take(MOST_ENVIRONMENTS_ASKED).filter_map(|name| {
-        let settings = cell::qconf(&["-sp", name], host)?;
+        let settings = qconf(&["-sp", name], host)?;
         Some((name.into(), setting(&settings, "allocation_rule")?.into()))
     });
     rules.collect()
@@ -111,21 +128,23 @@ fn resource_list(submission: &Submission, shape: Shape, host: &Host) -> Option<S
     let mut add = |name: &str, value: Option<String>| {
         list.extend(value.map(|value| format!("{name}={value}")));
     };
-    add(wording.time_resource.unwrap_or("h_rt"), options.resources.time_limit.map(clock));
-    let per_slot = options.resources.mem.map(|mem| size(mem.share(shape.cpus)));
+    add(
+        wording.time_resource.unwrap_or("h_rt"),
+        options.resources.time_limit.map(Seconds::for_directive),
+    );
+    let per_slot = options.resources.mem.map(|mem| mem.share(shape.cpus).for_directive());
     add(wording.mem_resource.unwrap_or("h_vmem"), per_slot);
     let is_per_slot = wording.gpu_resource.as_deref() == Some(GPUS_PER_SLOT);
     if let Some(gpus) = shape.gpus
         && (options.changes_gpus() || (is_per_slot && options.resizes()))
     {
         let (name, is_per_slot) = gpu_resource(wording.gpu_resource.as_deref(), host);
-        // Rounded down, so that the slots never add up to one GPU more.
-        let share = (f64::from(gpus) * 1e4 / f64::from(shape.cpus)).floor() / 1e4;
+        let share = gpus_of_a_slot(gpus, shape.cpus);
         add(name, Some(if is_per_slot { share.to_string() } else { gpus.to_string() }));
     }
     add("cpu_type", options.cpu_model.clone());
     add("gpu_type", options.gpu_model.clone());
-    add("scratch_free", options.scratch.map(size));
+    add("scratch_free", options.scratch.map(Bytes::for_directive));
     list.extend(options.features.clone());
     (!list.is_empty()).then(|| list.join(","))
 }
@@ -133,7 +152,7 @@ fn resource_list(submission: &Submission, shape: Shape, host: &Host) -> Option<S
 /// Its name, and whether it is a decimal for each slot.
 fn gpu_resource<'a>(worded: Option<&'a str>, host: &Host) -> (&'a str, bool) {
     let name = worded.unwrap_or_else(|| {
-        let defined = cell::qconf(&["-sc"], host).unwrap_or_default();
+        let defined = qconf(&["-sc"], host).unwrap_or_default();
         GPUS.into_iter().find(|name| setting(&defined, name).is_some()).unwrap_or(GPUS[0])
     });
     (name, name == GPUS_PER_SLOT)
@@ -153,28 +172,4 @@ fn add_dependencies(native: &mut Invocation, options: &Options) -> Result<(), Un
     native
         .option("-hold_jid", Some(jobs.collect::<Vec<_>>().join(",")).filter(|it| !it.is_empty()));
     Ok(())
-}
-
-/// `4711` or, for an array, `4711.1-9:1`. A site's wrapper may print more, or ignore `-terse`.
-pub fn new_id(printed: &str) -> Option<Text> {
-    printed.lines().rev().find_map(|line| {
-        let id = match line.trim().strip_prefix("Your job") {
-            Some(rest) => rest.split(' ').nth(1)?,
-            None => line.trim(),
-        };
-        JobRef::parse(id).map(|job| job.number.to_string().into())
-    })
-}
-
-pub fn cancellation(jobs: &[JobRef]) -> Invocation {
-    let id = |job: &JobRef| match job.part {
-        Part::Tasks(range) => format!("{}.{range}", job.number),
-        _ => job.number.to_string(),
-    };
-    Invocation { args: jobs.iter().map(id).collect(), ..Invocation::new("qdel") }
-}
-
-fn size(size: Bytes) -> String {
-    let (count, unit) = size.in_whole_units();
-    format!("{count}{unit}")
 }

@@ -70,6 +70,11 @@ impl Host {
         self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    /// Whom the environment takes the user for.
+    pub fn login_name(&self) -> Option<&str> {
+        self.var("USER").or(self.var("LOGNAME"))
+    }
+
     pub fn find(&self, program: &str) -> Option<PathBuf> {
         // An absolute path stays as it is, and needs no PATH.
         let folders = self.var("PATH").or(program.starts_with('/').then_some("/"))?;

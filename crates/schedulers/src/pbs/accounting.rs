@@ -187,7 +187,7 @@ mod tests {
     use jobgauge_model::{Bytes, Seconds, State};
 
     use super::*;
-    use crate::pbs::samples::{end, line, start, the_job};
+    use crate::pbs::testing::{end, line, start, the_job};
     use crate::testing::{fixture, jobs, read};
 
     #[test]

@@ -204,7 +204,7 @@ pub fn setting(name: &str, host: &Host) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pbs::samples::{end, start};
+    use crate::pbs::testing::{end, start};
     use crate::testing::FakeHost;
 
     const PRO: &str = "echo 'pbs_version = 23.06.06'";

@@ -119,8 +119,7 @@ pub fn size(text: &str) -> Option<Bytes> {
 }
 
 pub fn spell_size(size: Bytes) -> String {
-    let (count, unit) = size.in_whole_units();
-    format!("{count}{}b", unit.to_ascii_lowercase())
+    size.for_directive().to_ascii_lowercase() + "b"
 }
 
 /// Unix seconds, or the local `Fri Oct 20 04:27:37 2017`.

@@ -1,6 +1,6 @@
 //! The job that this process runs in.
 
-use jobgauge_model::{HostList, Job, Resources, Seconds, Source, State, Text};
+use jobgauge_model::{HostList, Job, Resources, Seconds, Source, State, Text, short_host};
 
 use super::ask::Server;
 use super::job_id::JobId;
@@ -21,7 +21,7 @@ pub fn enclosing_job(host: &Host) -> Option<EnclosingJob> {
         all(&entries
             .iter()
             .copied()
-            .filter(|name| is_same_host(name, &host.name))
+            .filter(|name| short_host(name) == short_host(&host.name))
             .collect::<Vec<_>>())
     };
 
@@ -88,23 +88,26 @@ fn from_environment(host: &Host, id: &JobId) -> Job {
     job
 }
 
-/// Either may come with its domain.
-fn is_same_host(a: &str, b: &str) -> bool {
-    a.split('.').next() == b.split('.').next()
-}
-
 #[cfg(test)]
 mod tests {
     use jobgauge_model::Bytes;
 
     use super::*;
-    use crate::pbs::samples::status;
+    use crate::pbs::testing::status;
     use crate::testing::FakeHost;
 
     fn with_file(fake: FakeHost, variable: &str, lines: &str) -> FakeHost {
         let path = fake.folder.path().join(variable);
         std::fs::write(&path, lines).unwrap();
         fake.var(variable, path.to_str().unwrap())
+    }
+
+    #[test]
+    fn nodes_that_go_by_their_addresses_are_told_apart() {
+        let fake = FakeHost::new().var("PBS_JOBID", "7.head");
+        let mut fake = with_file(fake, "PBS_NODEFILE", "10.0.0.1\n10.0.0.2\n10.0.0.2\n");
+        fake.host.name = "10.0.0.1".into();
+        assert_eq!(enclosing_job(&fake.host).unwrap().here.cpus, Some(1));
     }
 
     #[test]

@@ -111,7 +111,7 @@ fn exited(status: i32) -> Ending {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pbs::samples::{end, line, the_job};
+    use crate::pbs::testing::{end, line, the_job};
 
     const PRO: &str = "run_count=1";
     const AT_LIMIT: &str = "resources_used.walltime=01:00:20";

@@ -207,7 +207,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::pbs::samples::{EPOCH, end, line, start, the_job};
+    use crate::pbs::testing::{EPOCH, end, line, start, the_job};
     use crate::testing::{jobs, seeded};
 
     fn outcomes(log: &[String]) -> Vec<(String, State, Option<f64>)> {

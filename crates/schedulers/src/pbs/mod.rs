@@ -5,27 +5,27 @@
 mod accounting;
 mod ask;
 mod attributes;
-mod control;
 mod enclosing;
 mod ending;
 mod exit_status;
 mod files;
 mod follow;
 mod history;
+mod inspect;
 mod job_id;
 mod layout;
 mod listing;
-mod menu;
 mod nodes;
 mod placement;
 mod qstat;
+mod queues;
 mod record;
 mod request;
 mod roster;
-#[cfg(test)]
-mod samples;
 mod spell;
 mod submit;
+#[cfg(test)]
+mod testing;
 mod unit;
 mod usage;
 mod waiting;
@@ -33,7 +33,7 @@ mod waiting;
 use jobgauge_model::{Edit, Job, Reading, Resources};
 
 use crate::origin::spooled_script;
-use crate::{AskError, BatchSystem, Control, EnclosingJob, Format, Host, Origin, Query, Watch};
+use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Origin, Query, Watch};
 
 pub struct Pbs;
 
@@ -62,12 +62,8 @@ impl BatchSystem for Pbs {
         Box::<follow::PbsWatch>::default()
     }
 
-    fn control(&self) -> &dyn Control {
-        self
-    }
-
     fn menu(&self, _wanted: &[&str], host: &Host) -> Result<crate::Menu, AskError> {
-        menu::ask(host)
+        queues::menu(host)
     }
 
     fn roster(&self, host: &Host) -> Result<crate::Roster, AskError> {

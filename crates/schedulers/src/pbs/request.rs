@@ -146,7 +146,7 @@ fn keep(request: &mut Request, name: &str, value: &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pbs::samples::asking;
+    use crate::pbs::testing::asking;
 
     #[test]
     fn memory_is_for_the_whole_job() {

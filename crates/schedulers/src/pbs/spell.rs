@@ -58,8 +58,8 @@ pub fn spell(job: &Job, change: &Resources) -> Vec<Edit> {
         ));
     }
     if let Some(limit) = change.time_limit {
-        let old = job.allocated.time_limit.map(clock);
-        edits.extend(edit("-l", "walltime", old.as_deref(), Some(clock(limit))));
+        let old = job.allocated.time_limit.map(Seconds::for_directive);
+        edits.extend(edit("-l", "walltime", old.as_deref(), Some(limit.for_directive())));
     }
     edits
 }
@@ -93,17 +93,12 @@ fn edit(option: &str, name: &str, old: Option<&str>, new: Option<String>) -> Opt
     (old != new).then_some(Edit { old, new })
 }
 
-fn clock(time: Seconds) -> String {
-    let (hours, minutes, seconds) = time.hms();
-    format!("{hours:02}:{minutes:02}:{seconds:02}")
-}
-
 #[cfg(test)]
 mod tests {
     use jobgauge_model::Bytes;
 
     use super::*;
-    use crate::pbs::samples::{asking, status, the_job};
+    use crate::pbs::testing::{asking, status, the_job};
 
     /// Nodes, CPUs and gibibytes, where 0 leaves it as it is.
     fn to(nodes: u32, cpus: u32, gib: u32) -> Resources {

@@ -4,56 +4,66 @@ use std::fs;
 
 use jobgauge_model::{MemBasis, Text};
 
-use super::Dialect;
 use super::ask::installed_dialect;
 use super::attributes::spell_size;
 use super::job_id::JobId;
 use super::layout::{Group, NODES, SELECT, Syntax};
+use super::{Dialect, Pbs};
 use crate::Host;
 use crate::control::{
-    Array, Dependency, Invocation, JobRef, Options, Part, Shape, Submission, Unsupported, Work,
-    clock, quoted, with_placeholders,
+    Array, Dependency, Invocation, JobRef, Options, Part, Shape, Submission, Submit, Unsupported,
+    Work, qsub, quoted,
 };
 
 const TO_THE_FOLDER: &str = "cd \"${PBS_O_WORKDIR:-.}\" || exit\n";
 /// Torque has no step, so such tasks are listed; this keeps the list within one argument.
 const MOST_LISTED_TASKS: usize = 10_000;
 
-pub fn submission(submission: &Submission, host: &Host) -> Result<Invocation, Unsupported> {
-    let options = &submission.options;
-    let as_worded = submission.wording.chunks.map_or(Dialect::Torque, |_| Dialect::Pro);
-    let dialect = installed_dialect(host).unwrap_or(as_worded);
-    let is_pro = dialect == Dialect::Pro;
-    let mut native = submission.invocation(["qsub"; 2], TO_THE_FOLDER);
-    if submission.is_interactive() {
-        native.arg("-I");
+impl Submit for Pbs {
+    fn submission(&self, submission: &Submission, host: &Host) -> Result<Invocation, Unsupported> {
+        let options = &submission.options;
+        let as_worded = submission.wording.chunks.map_or(Dialect::Torque, |_| Dialect::Pro);
+        let dialect = installed_dialect(host).unwrap_or(as_worded);
+        let is_pro = dialect == Dialect::Pro;
+        let mut native = submission.invocation(["qsub"; 2], TO_THE_FOLDER);
+        if submission.is_interactive() {
+            native.arg("-I");
+        }
+        native.option("-N", submission.name());
+        // To Torque, `-P` names a user to submit for.
+        native.option(if is_pro { "-P" } else { "-A" }, options.project.as_ref());
+        native.option("-q", options.queue.as_ref());
+        native.option("-l", resource_list(submission, dialect)?);
+        if let Some(array) = &options.array {
+            native.option(if is_pro { "-J" } else { "-t" }, Some(tasks(array, dialect)?));
+        }
+        native.option("-W", dependencies(options, dialect)?);
+        let known: &[_] = if is_pro { &[('a', "^array_index^")] } else { &[('j', "$PBS_JOBID")] };
+        qsub::add_streams(&mut native, options, known, "oe")?;
+        qsub::add_mail(&mut native, options);
+        if submission.exports_all() {
+            native.arg("-V");
+        }
+        let variables = native.variable_list(&options.env);
+        native.option("-v", variables);
+        native.option("-S", submission.shell());
+        native.args.extend(options.native.clone());
+        add_work(&mut native, &submission.work, dialect, host)?;
+        Ok(native)
     }
-    native.option("-N", submission.name());
-    // To Torque, `-P` names a user to submit for.
-    native.option(if is_pro { "-P" } else { "-A" }, options.project.as_ref());
-    native.option("-q", options.queue.as_ref());
-    native.option("-l", resource_list(submission, dialect)?);
-    if let Some(array) = &options.array {
-        native.option(if is_pro { "-J" } else { "-t" }, Some(tasks(array, dialect)?));
+
+    fn new_id(&self, printed: &str) -> Option<Text> {
+        printed.lines().rev().find_map(|line| Some(JobId::parse(line.trim())?.short))
     }
-    native.option("-W", dependencies(options, dialect)?);
-    let known: &[_] = if is_pro { &[('a', "^array_index^")] } else { &[('j', "$PBS_JOBID")] };
-    native.option("-o", with_placeholders(options.output.as_deref(), known)?);
-    native.option("-e", with_placeholders(options.error.as_deref(), known)?);
-    native.option("-j", options.joins_streams().then_some("oe"));
-    if let Some(mail) = &options.mail {
-        native.option("-m", Some(mail.events(["b", "e", "a"]).concat()));
-        native.option("-M", mail.address.as_ref());
+
+    /// Only PBS Pro takes a range of tasks in an id; both take them one by one.
+    fn cancellation(&self, jobs: &[JobRef], host: &Host) -> Invocation {
+        let args = match installed_dialect(host) {
+            Some(Dialect::Pro) => jobs.iter().map(id).collect(),
+            _ => jobs.iter().flat_map(JobRef::one_by_one).map(|job| id(&job)).collect(),
+        };
+        Invocation { args, ..Invocation::new("qdel") }
     }
-    if submission.exports_all() {
-        native.arg("-V");
-    }
-    let variables = native.variable_list(&options.env);
-    native.option("-v", variables);
-    native.option("-S", submission.shell());
-    native.args.extend(options.native.clone());
-    add_work(&mut native, &submission.work, dialect, host)?;
-    Ok(native)
 }
 
 fn add_work(
@@ -130,7 +140,9 @@ fn resource_list(submission: &Submission, dialect: Dialect) -> Result<Option<Str
         list.extend(options.scratch.map(|size| format!("file={}", spell_size(size))));
         list.extend(options.features.iter().filter(|feature| feature.contains('=')).cloned());
     }
-    list.extend(options.resources.time_limit.map(|limit| format!("walltime={}", clock(limit))));
+    list.extend(
+        options.resources.time_limit.map(|limit| format!("walltime={}", limit.for_directive())),
+    );
     Ok((!list.is_empty()).then(|| list.join(",")))
 }
 
@@ -226,19 +238,6 @@ fn dependencies(options: &Options, dialect: Dialect) -> Result<Option<String>, U
         }
     }
     Ok((!list.is_empty()).then(|| format!("depend={}", list.join(","))))
-}
-
-pub fn new_id(printed: &str) -> Option<Text> {
-    printed.lines().rev().find_map(|line| Some(JobId::parse(line.trim())?.short))
-}
-
-/// Only PBS Pro takes a range of tasks in an id; both take them one by one.
-pub fn cancellation(jobs: &[JobRef], host: &Host) -> Invocation {
-    let args = match installed_dialect(host) {
-        Some(Dialect::Pro) => jobs.iter().map(id).collect(),
-        _ => jobs.iter().flat_map(JobRef::one_by_one).map(|job| id(&job)).collect(),
-    };
-    Invocation { args, ..Invocation::new("qdel") }
 }
 
 pub fn id(job: &JobRef) -> String {

@@ -3,19 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Add;
 
-use jobgauge_model::{Bytes, MemKind, NodeUsage, Seconds, Usage};
+use jobgauge_model::{Bytes, Energy, MemKind, NodeUsage, Seconds, Usage};
 
 use super::attributes::{Attributes, BadRecord, Field, size};
-
-const JOULES_A_KILOWATT_HOUR: f64 = 3.6e6;
 
 pub fn usage(attributes: &Attributes) -> Result<Usage, BadRecord> {
     let energy = |name| {
         attributes
             .parsed(name, "a number", |value| value.parse().ok().filter(|n: &f64| n.is_finite()))
     };
-    let in_kilowatt_hours =
-        energy("resources_used.energy")?.map(|kwh| kwh * JOULES_A_KILOWATT_HOUR);
+    let in_kilowatt_hours = energy("resources_used.energy")?.map(|kwh| kwh * Energy::JOULES_A_KWH);
     // Only a Torque built with cgroups lists tasks, and it reports the cgroup's peak.
     let has_cgroups = task_usage(attributes).next().is_some();
     Ok(Usage {

@@ -1,6 +1,8 @@
 //! The job that this process runs in, from Slurm's environment variables.
 
-use jobgauge_model::{Bytes, Job, MemBasis, Resources, Seconds, Source, State, Text, text};
+use jobgauge_model::{
+    Bytes, Job, MemBasis, Resources, Seconds, Source, State, Text, short_host, text,
+};
 
 use super::id::Id;
 use super::{ask, field, record};
@@ -56,7 +58,7 @@ fn from_environment(number: u64, host: &Host) -> Option<Job> {
 fn share_here(job: &Job, host: &Host) -> Resources {
     let whole = job.allocated;
     // `salloc` can leave its shell on the login node, which is no part of the job.
-    let short_name = host.name.split('.').next().unwrap_or(&host.name);
+    let short_name = short_host(&host.name);
     let place =
         job.hosts.as_ref().and_then(|hosts| hosts.names().position(|name| name == short_name));
     if place.is_none()

@@ -100,7 +100,9 @@ pub fn state(text: &str) -> Option<State> {
         Some(start) if is_cut(text) && !word.is_empty() => start.eq_ignore_ascii_case(word),
         _ => name.eq_ignore_ascii_case(word),
     };
-    STATES.iter().find(|(name, _)| is_named(name)).map(|(_, state)| *state)
+    // Nearly every row has a state as Slurm spells it, which is much quicker to compare.
+    let as_spelt = STATES.iter().find(|(name, _)| *name == text);
+    as_spelt.or_else(|| STATES.iter().find(|(name, _)| is_named(name))).map(|(_, state)| *state)
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! The partitions as somebody sees them who is about to submit.
 
-use super::nodes::{records, value};
+use super::listing::{records, value};
 use super::{field, follow};
 use crate::{AskError, Host, Menu, QueueLimits};
 

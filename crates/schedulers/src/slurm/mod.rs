@@ -1,23 +1,26 @@
 //! Slurm: `sacct` as text and JSON, `sstat`, `scontrol show job` and Jobstats' summaries.
 
 mod ask;
-mod control;
 mod enclosing;
 mod field;
 mod follow;
 mod id;
+mod inspect;
 mod jobstats;
 mod json;
+mod listing;
 mod memory;
 mod menu;
 mod nodes;
 mod origin;
 mod output_path;
+mod page_cache;
 mod partitions;
 mod record;
 mod roster;
 mod sacct;
 mod scontrol;
+mod settings;
 mod spell;
 mod steps;
 mod submit;
@@ -29,9 +32,7 @@ mod waiting;
 
 use jobgauge_model::{Edit, Job, Reading, Resources};
 
-use crate::{
-    AskError, BatchSystem, Control, EnclosingJob, Format, Host, Origin, Query, Watch, task_list,
-};
+use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Origin, Query, Watch, task_list};
 
 pub struct Slurm;
 
@@ -81,10 +82,6 @@ impl BatchSystem for Slurm {
 
     fn watch(&self) -> Box<dyn Watch> {
         Box::<follow::SlurmWatch>::default()
-    }
-
-    fn control(&self) -> &dyn Control {
-        self
     }
 
     fn menu(&self, _wanted: &[&str], host: &Host) -> Result<crate::Menu, AskError> {

@@ -3,7 +3,7 @@
 use jobgauge_model::Bytes;
 
 use super::field;
-use super::nodes::{records, value};
+use super::listing::{records, value};
 use crate::Partition;
 
 /// `site_mem` is the cluster's `DefMemPerCPU`, for the partitions that have no default of their own.

@@ -77,8 +77,7 @@ fn mem_option(job: &Job, given: &Resources) -> Option<String> {
         _ => ("mem", given.nodes.unwrap_or(1)),
     };
     // `--mem=0` would ask for all that the node has.
-    let (count, unit) = given.mem?.share(parts).max(Bytes::MIB).in_whole_units();
-    Some(format!("{name}={count}{unit}"))
+    Some(format!("{name}={}", given.mem?.share(parts).max(Bytes::MIB).for_directive()))
 }
 
 fn gpu_option(job: &Job, given: &Resources) -> Option<String> {

@@ -2,56 +2,81 @@
 
 use jobgauge_model::{Bytes, MemBasis, Seconds, Text};
 
+use super::Slurm;
 use crate::Host;
 use crate::control::{
-    Dependency, Invocation, JobRef, Options, Part, Shape, Submission, Unsupported, Work,
+    Dependency, Invocation, JobRef, Options, Part, Shape, Submission, Submit, Unsupported, Work,
 };
 
-pub fn submission(submission: &Submission, host: &Host) -> Result<Invocation, Unsupported> {
-    let (options, shape) = (&submission.options, submission.shape()?);
-    let mut native = submission.invocation(["sbatch", "srun"], "");
-    native.arg(if submission.is_interactive() { "--pty" } else { "--parsable" });
-    native.long("job-name", submission.name());
-    native.long("account", options.project.as_ref());
-    native.long("partition", options.queue.as_ref());
-    if options.resizes() {
-        let nodes = options.resources.nodes.or(submission.stated.nodes);
-        native.long("nodes", nodes);
-        native.long("ntasks", Some(shape.tasks));
-        // Or the script's own would stand.
-        native.long("ntasks-per-node", nodes.map(|_| shape.tasks / shape.nodes));
-        native.long("cpus-per-task", Some(shape.cpus / shape.tasks));
-    }
-    add_memory_and_gpus(&mut native, submission, shape);
-    native.long("time", options.resources.time_limit.map(clock));
-    native.long("constraint", constraint(options));
-    native.long("tmp", options.scratch.map(size));
-    native.long("array", options.array.as_ref());
-    native.long("dependency", dependencies(options)?);
-    native.long("chdir", submission.work_dir.as_ref().map(|folder| folder.display()));
-    native.long("output", options.output.as_ref());
-    native.long("error", options.error.as_ref());
-    if let Some(mail) = &options.mail {
-        native.long("mail-type", Some(mail.events(["BEGIN", "END", "FAIL"]).join(",")));
-        native.long("mail-user", mail.address.as_ref());
-    }
-    match native.variable_list(&options.env) {
-        Some(list) => native.long("export", Some(exports(submission, &list))),
-        None => native.long("export", options.exports_all.then_some("ALL")),
-    }
-    native.args.extend(options.native.clone());
-    match &submission.work {
-        Work::File { path, args } => {
-            native.script(path);
-            native.args.extend(args.clone());
+impl Submit for Slurm {
+    fn submission(&self, submission: &Submission, host: &Host) -> Result<Invocation, Unsupported> {
+        let (options, shape) = (&submission.options, submission.shape()?);
+        let mut native = submission.invocation(["sbatch", "srun"], "");
+        native.arg(if submission.is_interactive() { "--pty" } else { "--parsable" });
+        native.long("job-name", submission.name());
+        native.long("account", options.project.as_ref());
+        native.long("partition", options.queue.as_ref());
+        if options.resizes() {
+            let nodes = options.resources.nodes.or(submission.stated.nodes);
+            native.long("nodes", nodes);
+            native.long("ntasks", Some(shape.tasks));
+            // Or the script's own would stand.
+            native.long("ntasks-per-node", nodes.map(|_| shape.tasks / shape.nodes));
+            native.long("cpus-per-task", Some(shape.cpus / shape.tasks));
         }
-        Work::Interactive(words) if words.is_empty() => {
-            native.arg(host.var("SHELL").unwrap_or("/bin/bash"));
+        add_memory_and_gpus(&mut native, submission, shape);
+        native.long("time", options.resources.time_limit.map(clock));
+        native.long("constraint", constraint(options));
+        native.long("tmp", options.scratch.map(size));
+        native.long("array", options.array.as_ref());
+        native.long("dependency", dependencies(options)?);
+        native.long("chdir", submission.work_dir.as_ref().map(|folder| folder.display()));
+        native.long("output", options.output.as_ref());
+        native.long("error", options.error.as_ref());
+        if let Some(mail) = &options.mail {
+            native.long("mail-type", Some(mail.events(["BEGIN", "END", "FAIL"]).join(",")));
+            native.long("mail-user", mail.address.as_ref());
         }
-        Work::Interactive(words) => native.args.extend(words.clone()),
-        Work::Text(_) | Work::Command(_) => {}
+        match native.variable_list(&options.env) {
+            Some(list) => native.long("export", Some(exports(submission, &list))),
+            None => native.long("export", options.exports_all.then_some("ALL")),
+        }
+        native.args.extend(options.native.clone());
+        match &submission.work {
+            Work::File { path, args } => {
+                native.script(path);
+                native.args.extend(args.clone());
+            }
+            Work::Interactive(words) if words.is_empty() => {
+                native.arg(host.var("SHELL").unwrap_or("/bin/bash"));
+            }
+            Work::Interactive(words) => native.args.extend(words.clone()),
+            Work::Text(_) | Work::Command(_) => {}
+        }
+        Ok(native)
     }
-    Ok(native)
+
+    /// `4711` or `4711;cluster`. A site's wrapper may print more, or ignore `--parsable`.
+    fn new_id(&self, printed: &str) -> Option<Text> {
+        printed.lines().rev().find_map(|line| {
+            let line = line.trim();
+            let id =
+                line.strip_prefix("Submitted batch job ").and_then(|rest| rest.split(' ').next());
+            let id = id.or(line.split(';').next())?;
+            id.parse::<u64>().is_ok().then(|| id.into())
+        })
+    }
+
+    /// Only with `--verbose` does it tell of a job that is not there, and its status is 0 even then.
+    fn cancellation(&self, jobs: &[JobRef], _: &Host) -> Invocation {
+        // It takes no step in a range.
+        let ids = jobs.iter().flat_map(|job| match job.part {
+            Part::Tasks(range) if range.step > 1 => job.one_by_one(),
+            _ => vec![job.clone()],
+        });
+        let args = ["--verbose".into()].into_iter().chain(ids.map(|job| id(&job))).collect();
+        Invocation { args, error_mark: Some("scancel: error"), ..Invocation::new("scancel") }
+    }
 }
 
 /// In the script's own options: Slurm refuses two for memory, and adds up two for GPUs.
@@ -110,27 +135,6 @@ fn dependencies(options: &Options) -> Result<Option<String>, Unsupported> {
     Ok((!list.is_empty()).then(|| list.join(",")))
 }
 
-/// `4711` or `4711;cluster`. A site's wrapper may print more, or ignore `--parsable`.
-pub fn new_id(printed: &str) -> Option<Text> {
-    printed.lines().rev().find_map(|line| {
-        let line = line.trim();
-        let id = line.strip_prefix("Submitted batch job ").and_then(|rest| rest.split(' ').next());
-        let id = id.or(line.split(';').next())?;
-        id.parse::<u64>().is_ok().then(|| id.into())
-    })
-}
-
-/// Only with `--verbose` does it tell of a job that is not there, and its status is 0 even then.
-pub fn cancellation(jobs: &[JobRef]) -> Invocation {
-    // It takes no step in a range.
-    let ids = jobs.iter().flat_map(|job| match job.part {
-        Part::Tasks(range) if range.step > 1 => job.one_by_one(),
-        _ => vec![job.clone()],
-    });
-    let args = ["--verbose".into()].into_iter().chain(ids.map(|job| id(&job))).collect();
-    Invocation { args, error_mark: Some("scancel: error"), ..Invocation::new("scancel") }
-}
-
 fn id(job: &JobRef) -> String {
     let number = job.number;
     match job.part {
@@ -143,10 +147,9 @@ fn id(job: &JobRef) -> String {
 
 /// `0` would ask for all that the node has.
 fn size(size: Bytes) -> String {
-    let (count, unit) = size.max(Bytes::MIB).round_up_to(Bytes::MIB).in_whole_units();
-    format!("{count}{unit}")
+    size.max(Bytes::MIB).for_directive()
 }
 
 fn clock(limit: Seconds) -> String {
-    crate::control::clock(limit.round_up_to(Seconds::MINUTE))
+    limit.round_up_to(Seconds::MINUTE).for_directive()
 }

@@ -13,6 +13,7 @@ use jobgauge_model::{NodeStatus, Reading, Seconds, Text};
 
 use self::journal::Journal;
 use self::queue::Queue;
+use super::command::{run, setting};
 use super::{cell, deletions, nodes};
 use crate::follow::read_script;
 use crate::{AskError, Ended, Host, Partition, ScriptOf, Survey, Watch};
@@ -88,19 +89,8 @@ impl Watch for GridEngineWatch {
     }
 }
 
-pub fn run(program: &str, args: &[&str], host: &Host) -> Result<String, AskError> {
-    const NO_CELL: [&str; 3] =
-        ["unable to read qmaster name", "cell directory", "variable SGE_ROOT"];
-    host.run(program, args).map_err(|error| error.not_set_up_if(&NO_CELL))?.into_text()
-}
-
 /// With classic spooling, the master keeps each script there until its job has ended.
 fn script_folder(host: &Host) -> Option<PathBuf> {
     let bootstrap = fs::read_to_string(cell::common_folder(host).join("bootstrap")).ok()?;
     Some(PathBuf::from(setting(&bootstrap, "qmaster_spool_dir")?).join("job_scripts"))
-}
-
-pub fn setting<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let mut pairs = text.lines().filter_map(|line| line.split_once(char::is_whitespace));
-    pairs.find(|(key, _)| *key == name).map(|(_, value)| value.trim())
 }

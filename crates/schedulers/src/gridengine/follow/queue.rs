@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Reading, State};
 
-use super::run;
+use crate::gridengine::command::run;
 use crate::gridengine::fields::Fields;
 use crate::gridengine::qstat::Details;
 use crate::gridengine::{ask, qstat_xml};

@@ -15,9 +15,9 @@ use self::logs::Logs;
 use super::ask::{self, Server};
 use super::attributes::Attributes;
 use super::job_id::JobId;
-use super::{listing, nodes, qstat};
+use super::{listing, nodes, qstat, queues};
 use crate::follow::read_script;
-use crate::{AskError, Ended, Host, Partition, ScriptOf, Shortfall, Survey, Watch};
+use crate::{AskError, Ended, Host, ScriptOf, Shortfall, Survey, Watch};
 
 /// The server's clock may differ from ours.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(5);
@@ -89,28 +89,15 @@ impl Watch for PbsWatch {
 
     fn survey(&mut self, host: &Host) -> Result<Survey, AskError> {
         let server = server_settings(host)?;
+        let listed = host.run("qstat", &["-Q", "-f"])?.into_text()?;
+        let partitions = queues::partitions(&listed, &server);
         let server = listing::blocks(&server).into_iter().next().map(|(_, server)| server);
-        let queues = host.run("qstat", &["-Q", "-f"])?.into_text()?;
-        let partitions = listing::blocks(&queues).into_iter().filter_map(|(heading, queue)| {
-            let limit = |name| {
-                [Some(&queue), server.as_ref()]
-                    .into_iter()
-                    .find_map(|of| of?.duration(name).ok()?)
-            };
-            let is_route = queue.get("queue_type").is_some_and(|kind| kind.starts_with(['R', 'r']));
-            Some(Partition {
-                name: heading.strip_prefix("Queue: ").filter(|_| !is_route)?.into(),
-                default_time: limit("resources_default.walltime"),
-                max_time: limit("resources_max.walltime"),
-                default_mem_per_cpu: None,
-            })
-        });
         let is_private = server.as_ref().is_some_and(|server| !server.is_true("query_other_jobs"));
         let privacy = is_private.then(|| Shortfall {
             what: "without query_other_jobs, only operators and managers see other users' jobs".into(),
             remedy: "run as root on the server's host, or: qmgr -c 'set server operators += NAME@HOST'",
         });
-        Ok(Survey { partitions: partitions.collect(), clock: None, privacy })
+        Ok(Survey { partitions, clock: None, privacy })
     }
 }
 

@@ -1,12 +1,12 @@
 use std::os::unix::fs::symlink;
 
 use super::*;
-use crate::pbs::samples::{EPOCH, end, line, start, status};
+use crate::pbs::testing::{EPOCH, end, line, start, status};
 use crate::testing::{FakeHost, append};
 
 const LOGS: &str = "server_priv/accounting";
 
-/// A server's host, at noon of the day after the samples' epoch.
+/// A server's host, at noon of the day after `EPOCH`.
 fn server() -> FakeHost {
     let mut fake = FakeHost::new();
     fake.host.now = Timestamp::from_second(EPOCH + 36 * 3600).unwrap();

@@ -3,8 +3,9 @@
 
 use serde_json::{Deserializer, Map, Value};
 
-use super::{Entry, LineCounter, Sink};
+use super::{Entry, Sink};
 use crate::Input;
+use crate::line_counter::LineCounter;
 use crate::pbs::job_id::JobId;
 
 pub fn recognises(head: &str) -> bool {

@@ -189,31 +189,12 @@ fn outcome(comment: &str) -> &str {
     }
 }
 
-/// Gives the line numbers of ascending offsets in one pass.
-struct LineCounter<'a> {
-    text: &'a [u8],
-    offset: usize,
-    line: u64,
-}
-
-impl<'a> LineCounter<'a> {
-    fn new(text: &'a str) -> Self {
-        Self { text: text.as_bytes(), offset: 0, line: 1 }
-    }
-
-    fn line_at(&mut self, offset: usize) -> u64 {
-        self.line += memchr::memchr_iter(b'\n', &self.text[self.offset..offset]).count() as u64;
-        self.offset = offset;
-        self.line
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use jobgauge_model::{Bytes, Files};
 
     use super::*;
-    use crate::pbs::samples::{status, the_job};
+    use crate::pbs::testing::{status, the_job};
     use crate::testing::jobs;
 
     fn ran(more: &[&str]) -> Job {

@@ -102,7 +102,7 @@ fn attribute(line: &str) -> Option<(&str, &str)> {
 
 #[cfg(test)]
 mod tests {
-    use crate::pbs::samples::{status, the_job};
+    use crate::pbs::testing::{status, the_job};
     use crate::testing::read;
 
     #[test]

@@ -2,8 +2,9 @@
 
 use roxmltree::{Document, Node};
 
-use super::{Entry, LineCounter, Sink};
+use super::{Entry, Sink};
 use crate::Input;
+use crate::line_counter::LineCounter;
 
 const OPEN: &str = "<Job>";
 const CLOSE: &str = "</Job>";

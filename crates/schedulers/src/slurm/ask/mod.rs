@@ -7,12 +7,12 @@ mod tests;
 use std::collections::btree_map::{BTreeMap, Entry};
 
 use jiff::Timestamp;
-use jobgauge_model::{Evidence, Job, MemKind, Reading, State, Text};
+use jobgauge_model::{Evidence, Job, Reading, State, Text};
 
 use super::id::Id;
-use super::output_path;
 use super::sacct::TableReader;
 use super::scontrol::ShowJobReader;
+use super::{output_path, page_cache};
 use crate::{AskError, Host, Input, Query, Reader};
 
 /// Users' text is kept apart by columns that it cannot be taken for.
@@ -68,7 +68,7 @@ pub fn ask(query: &Query, host: &Host) -> Result<Reading, AskError> {
         })?;
     }
     reading.runs.iter_mut().for_each(|run| assume_default_output(&mut run.job));
-    mark_page_cache(&mut reading.runs, host);
+    page_cache::mark_if_counted(&mut reading.runs, host);
     Ok(reading)
 }
 
@@ -83,7 +83,7 @@ pub fn live(numbers: &[u64], host: &Host) -> Result<Vec<Job>, AskError> {
         read(&mut table, output, &mut Reading::default());
     }
     table.finish(&mut reading);
-    mark_page_cache(&mut reading.runs, host);
+    page_cache::mark_if_counted(&mut reading.runs, host);
     Ok(reading.runs.into_iter().map(|run| run.job).collect())
 }
 
@@ -200,7 +200,7 @@ fn selection(query: &Query, numbers: &[u64], host: &Host) -> Vec<String> {
 
 /// Only a job's owner and root get an answer from `sstat`.
 fn running_numbers(runs: &[Evidence], host: &Host) -> Vec<u64> {
-    let me = host.var("USER").or(host.var("LOGNAME")).filter(|me| *me != "root");
+    let me = host.login_name().filter(|me| *me != "root");
     let is_visible = |job: &Job| me.zip(job.user.as_deref()).is_none_or(|(me, owner)| me == owner);
     let jobs = runs.iter().map(|run| &run.job);
     let running = jobs.filter(|job| job.state == State::Running && is_visible(job));
@@ -278,37 +278,4 @@ fn assume_default_output(job: &mut Job) {
     if let Some(files) = job.files.as_mut().filter(|_| !job.request.interactive) {
         files.stdout = path;
     }
-}
-
-fn mark_page_cache(runs: &mut [Evidence], host: &Host) {
-    if runs.iter().any(|run| has_slurms_peak(&run.job))
-        && let Ok(mut config) = host.run("scontrol", &["show", "config"])
-        && counts_page_cache(&config.read_to_end())
-    {
-        mark_with_cache(runs);
-    }
-}
-
-pub fn mark_with_cache(runs: &mut [Evidence]) {
-    for run in runs.iter_mut().filter(|run| has_slurms_peak(&run.job)) {
-        run.job.used.mem_kind = MemKind::WithCache;
-    }
-}
-
-fn has_slurms_peak(job: &Job) -> bool {
-    job.used.mem_peak.is_some() && job.used.source.is_none()
-}
-
-/// From 23.02, cgroup v2 gathering reads `memory.current`, unless the site turned that off.
-pub fn counts_page_cache(config: &str) -> bool {
-    let setting = |name: &str| {
-        let mut pairs = config.lines().filter_map(|line| line.split_once('='));
-        pairs
-            .find(|(key, _)| key.trim() == name)
-            .map(|(_, value)| Text::from(value.trim()).to_lowercase())
-    };
-    setting("JobAcctGatherType").is_some_and(|plugin| plugin.contains("cgroup"))
-        && setting("JobAcctGatherParams").is_none_or(|params| !params.contains("no_file_cache"))
-        && setting("CgroupPlugin").is_none_or(|plugin| plugin != "cgroup/v1")
-        && setting("SLURM_VERSION").is_none_or(|version| version.as_str() >= "23.02")
 }

@@ -1,4 +1,4 @@
-use jobgauge_model::{Bytes, Seconds, Source};
+use jobgauge_model::{Bytes, MemKind, Seconds, Source};
 
 use super::*;
 use crate::slurm::tests::find;

@@ -1,18 +1,17 @@
 //! Following Slurm: the controller for the queue and the nodes, and `sacct` for what has ended.
 
 mod scripts;
-mod settings;
 #[cfg(test)]
 mod tests;
 
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Job, NodeStatus, Reading, Seconds, State, Text};
 
-use self::settings::Settings;
 use super::ask::{self, with_plain_output};
 use super::sacct::TableReader;
 use super::scontrol::ShowJobReader;
-use super::{nodes, partitions};
+use super::settings::{self, Settings};
+use super::{nodes, page_cache, partitions};
 use crate::{AskError, Ended, Host, Input, Reader, ScriptOf, Shortfall, Survey, Watch};
 
 /// With these, `sacct` selects by the time of the end, and leaves out the jobs that still run.
@@ -147,8 +146,8 @@ impl SlurmWatch {
         table.read(&mut output, &mut reading);
         output.whole()?;
         table.finish(&mut reading);
-        if self.settings.as_ref().is_some_and(|settings| ask::counts_page_cache(&settings.0)) {
-            ask::mark_with_cache(&mut reading.runs);
+        if self.settings.as_ref().is_some_and(page_cache::is_counted) {
+            page_cache::mark(&mut reading.runs);
         }
         Ok(reading)
     }

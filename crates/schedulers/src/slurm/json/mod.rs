@@ -13,6 +13,7 @@ use serde_json::Deserializer;
 
 use self::schema::JobEntry;
 use super::{jobstats, steps};
+use crate::line_counter::LineCounter;
 use crate::{Input, Reader};
 
 /// `squeue --json` has `jobs` too, but no `allocation_nodes`.
@@ -30,13 +31,7 @@ pub struct JsonReader;
 impl Reader for JsonReader {
     fn read(&mut self, input: &mut Input, reading: &mut Reading) {
         let (source, text) = (input.name(), input.read_to_end());
-        let (mut counted, mut line) = (0, 1);
-        let mut skip = |reading: &mut Reading, rest: &str, reason: String| {
-            let at = text.len() - rest.len();
-            line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count() as u64;
-            counted = at;
-            reading.skip(&source, line, reason);
-        };
+        let mut lines = LineCounter::new(&text);
         // `jq .jobs[]` leaves jobs with nothing around them.
         let mut next = after_jobs_key(&text).or_else(|| text.find('{').map(|at| &text[at..]));
         while let Some(rest) = next {
@@ -53,7 +48,7 @@ impl Reader for JsonReader {
                 }
             };
             if let Err(reason) = outcome {
-                skip(reading, rest, reason);
+                reading.skip(&source, lines.line_at(text.len() - rest.len()), reason);
             }
             next = after;
         }

@@ -2,7 +2,7 @@
 
 use jobgauge_model::{Bytes, Edit, Job, Resources, Seconds};
 
-use super::requests::GPUS_PER_SLOT;
+use super::requests::{GPUS_PER_SLOT, gpus_of_a_slot};
 
 /// For a job that had no parallel environment. Sites name their own, so this is to be replaced.
 pub const UNKNOWN_PARALLEL_ENV: &str = "YOUR_SITES_PE";
@@ -26,7 +26,7 @@ pub fn spell(job: &Job, change: &Resources) -> Vec<Edit> {
     if let Some(mem) = change.mem {
         let line = |size| format!("#$ -l {}={size}", request.mem_resource.unwrap_or("h_vmem"));
         let old = request.mem_resource.and(had.mem).map(|mem| as_requested(mem.share(old_slots)));
-        edits.push(Edit { old: old.map(line), new: Some(line(binary(mem.share(slots)))) });
+        edits.push(Edit { old: old.map(line), new: Some(line(mem.share(slots).for_directive())) });
     }
     let resource = request.gpu_resource.as_deref().filter(|name| is_plain(name));
     // A count per slot has to follow the slots, or the job would lose its GPU.
@@ -36,10 +36,8 @@ pub fn spell(job: &Job, change: &Resources) -> Vec<Edit> {
         edits.push(Edit { old, new: line(gpus, slots) });
     }
     if let Some(limit) = change.time_limit {
-        let line = |limit: Seconds| {
-            let (resource, (h, m, s)) = (request.time_resource.unwrap_or("h_rt"), limit.hms());
-            format!("#$ -l {resource}={h:02}:{m:02}:{s:02}")
-        };
+        let resource = request.time_resource.unwrap_or("h_rt");
+        let line = |limit: Seconds| format!("#$ -l {resource}={}", limit.for_directive());
         let old = request.time_resource.and(had.time_limit).map(line);
         edits.push(Edit { old, new: Some(line(limit)) });
     }
@@ -56,8 +54,7 @@ fn slot_step(parallel_env: Option<&str>) -> u32 {
 
 fn gpu_line(resource: &str, gpus: u32, slots: u32) -> Option<String> {
     let count = match resource {
-        // Rounded down, so that the slots never add up to one GPU more.
-        GPUS_PER_SLOT => (f64::from(gpus) * 1e4 / f64::from(slots.max(1))).floor() / 1e4,
+        GPUS_PER_SLOT => gpus_of_a_slot(gpus, slots),
         _ => f64::from(gpus),
     };
     (gpus > 0).then(|| format!("#$ -l {resource}={count}"))
@@ -70,13 +67,8 @@ fn as_requested(size: Bytes) -> String {
         Some((unit, letter)) if !size.0.is_multiple_of(Bytes::MIB.0) => {
             format!("{}{letter}", size.0 / unit)
         }
-        _ => binary(size),
+        _ => size.for_directive(),
     }
-}
-
-fn binary(size: Bytes) -> String {
-    let (count, unit) = size.in_whole_units();
-    format!("{count}{unit}")
 }
 
 /// A name from a record must not be able to add an option or a line.

@@ -1,12 +1,12 @@
-//! Grid Engine behind [`Control`].
+//! The queue and the nodes, from `qstat` and `qhost`.
 
-use jobgauge_model::{Job, Offer, Queued, State, Text};
+use jobgauge_model::{Job, Offer, Queued, State};
 
 use super::ask::{self, Selection};
 use super::fields::Fields;
 use super::qstat::Details;
-use super::{GridEngine, follow, nodes, submit};
-use crate::control::{Control, Invocation, JobRef, Listing, Submission, Unsupported};
+use super::{GridEngine, command, nodes};
+use crate::control::{Inspect, Invocation, JobRef, Listing};
 use crate::{AskError, Host, Query};
 use jobgauge_model::Standing::{self, Blocked, Stuck, Waiting};
 
@@ -22,19 +22,7 @@ const MEANINGS: [(&str, Standing, &str); 6] = [
 
 const QHOST_OPTIONS: [&str; 3] = ["-q", "-F", "-xml"];
 
-impl Control for GridEngine {
-    fn submission(&self, submission: &Submission, host: &Host) -> Result<Invocation, Unsupported> {
-        submit::submission(submission, host)
-    }
-
-    fn new_id(&self, printed: &str) -> Option<Text> {
-        submit::new_id(printed)
-    }
-
-    fn cancellation(&self, jobs: &[JobRef], _: &Host) -> Invocation {
-        submit::cancellation(jobs)
-    }
-
+impl Inspect for GridEngine {
     fn queue(&self, users: &[String], host: &Host) -> Result<Listing, AskError> {
         list(&Query { users: users.into(), ..Query::default() }, host)
     }
@@ -53,7 +41,7 @@ impl Control for GridEngine {
     }
 
     fn nodes(&self, host: &Host) -> Result<Vec<Offer>, AskError> {
-        let xml = follow::run("qhost", &QHOST_OPTIONS, host)?;
+        let xml = command::run("qhost", &QHOST_OPTIONS, host)?;
         nodes::offers(&xml, host)
             .map_err(|error| AskError::unreadable("the answer of qhost", error))
     }

@@ -1,26 +1,14 @@
-//! PBS behind [`Control`].
+//! The queue and the nodes, from `qstat` and `pbsnodes`.
 
-use jobgauge_model::{Offer, Queued, Standing, Text};
+use jobgauge_model::{Offer, Queued, Standing};
 
 use super::ask::Server;
 use super::job_id::JobId;
 use super::{Pbs, nodes, submit, waiting};
-use crate::control::{Control, Invocation, JobRef, Listing, Submission, Unsupported};
+use crate::control::{Inspect, Invocation, JobRef, Listing};
 use crate::{AskError, Host};
 
-impl Control for Pbs {
-    fn submission(&self, submission: &Submission, host: &Host) -> Result<Invocation, Unsupported> {
-        submit::submission(submission, host)
-    }
-
-    fn new_id(&self, printed: &str) -> Option<Text> {
-        submit::new_id(printed)
-    }
-
-    fn cancellation(&self, jobs: &[JobRef], host: &Host) -> Invocation {
-        submit::cancellation(jobs, host)
-    }
-
+impl Inspect for Pbs {
     fn queue(&self, users: &[String], host: &Host) -> Result<Listing, AskError> {
         let mut server = Server::new(host, false);
         server.jobs_of(users)?;

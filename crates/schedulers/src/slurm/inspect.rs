@@ -1,28 +1,16 @@
-//! Slurm behind [`Control`].
+//! The queue and the nodes, from `squeue` and `scontrol`.
 
 use foldhash::HashMap;
-use jobgauge_model::{Job, Offer, Queued, Source, Standing, State, Text};
+use jobgauge_model::{Job, Offer, Queued, Source, Standing, State};
 
 use super::ask::{self, with_plain_output};
-use super::{Slurm, field, follow, nodes, submit, waiting};
-use crate::control::{Control, Invocation, JobRef, Listing, Submission, Unsupported};
+use super::{Slurm, field, follow, nodes, waiting};
+use crate::control::{Inspect, Invocation, JobRef, Listing};
 use crate::{AskError, Host};
 
 const SQUEUE_OPTIONS: [&str; 3] = ["--noheader", "--all", "--format=%A %i %T %S %r"];
 
-impl Control for Slurm {
-    fn submission(&self, submission: &Submission, host: &Host) -> Result<Invocation, Unsupported> {
-        submit::submission(submission, host)
-    }
-
-    fn new_id(&self, printed: &str) -> Option<Text> {
-        submit::new_id(printed)
-    }
-
-    fn cancellation(&self, jobs: &[JobRef], _: &Host) -> Invocation {
-        submit::cancellation(jobs)
-    }
-
+impl Inspect for Slurm {
     /// `squeue` says which jobs to ask the controller about, and when they may start.
     fn queue(&self, users: &[String], host: &Host) -> Result<Listing, AskError> {
         let rows = squeue(whose(users), host)?;
