@@ -3,8 +3,7 @@
 use jobgauge_model::{Evidence, Metric, NodeSpec, Seconds, Source, Timeline};
 
 use crate::case::{Case, Missing};
-use crate::curve::{mean, overall_mean};
-use crate::footprint::own_timeline;
+use crate::curve::{mean, overall_mean, own_timeline};
 use crate::statistics::Sample;
 
 /// The best first. `FlopsAny` counts double precision twice, as does the peak that goes with it.
@@ -64,8 +63,7 @@ pub fn share_of_cores(evidence: &Evidence, site: &NodeSpec) -> Option<f64> {
 /// What is averaged into one value: a minute, or less in a short run. A program that reports its
 /// own work does so in lumps, which single steps would show as spikes.
 pub fn window(timeline: &Timeline) -> Seconds {
-    let steps = timeline.series.iter().map(|series| series.values.len()).max().unwrap_or(0);
-    (timeline.step * (steps as f64 / WINDOWS)).min(Seconds::MINUTE).max(timeline.step)
+    (timeline.step * (timeline.steps() as f64 / WINDOWS)).min(Seconds::MINUTE).max(timeline.step)
 }
 
 /// The median over all nodes and windows, which start-up and checkpoints do not move.

@@ -6,7 +6,7 @@ use jobgauge_model::{Metric, Placement, Seconds, Thread, Timeline};
 
 use crate::case::{Case, Missing};
 use crate::curve::mean;
-use crate::queue::load;
+use crate::run_queue::load;
 use crate::workers::LEAST_WORK;
 
 /// The moments of a run at which its threads are weighed against their cores.

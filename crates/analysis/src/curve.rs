@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use jobgauge_model::{Describes, Metric, Place, Scope, Seconds, Series, Timeline};
+use jobgauge_model::{
+    Describes, Evidence, Metric, Place, Scope, Seconds, Sensor, Series, Timeline,
+};
 
 use crate::case::{Case, Missing};
-use crate::footprint::own_timeline;
 
 /// One or two samples are no stretch, however long a step is.
 const LEAST_STEPS: usize = 3;
@@ -39,7 +40,7 @@ impl<'a> Curve<'a> {
             let mut nodes = timeline.series.iter();
             nodes.try_fold(0.0, |all, node| Some(join(all, (*node.values.get(step)?)?.into())))
         };
-        Self { timeline, values: (0..steps_of(timeline)).map(at).collect() }
+        Self { timeline, values: (0..timeline.steps()).map(at).collect() }
     }
 
     /// The time that these steps cover, of those that were measured and pass the test.
@@ -141,6 +142,14 @@ impl<'a> Case<'a> {
         self.series_by(Scope::Accelerator, metric).or_else(|| self.series_by(Scope::Node, metric))
     }
 
+    /// How busy its GPUs were. A job that has some may have done all its work there.
+    pub fn gpu_use_if_any(&self) -> Result<Option<&'a Timeline>, Missing> {
+        match self.gpu_series(&Metric::GpuBusy) {
+            None if self.has_gpus() => Err(self.unmeasured(Sensor::Gpus)),
+            series => Ok(series),
+        }
+    }
+
     pub fn has_gpus(&self) -> bool {
         self.job.allocated.gpus > Some(0)
     }
@@ -157,10 +166,6 @@ pub fn highest_at(timeline: &Timeline, time: Seconds) -> Option<f64> {
     let step = (time / timeline.step) as usize;
     let values = timeline.series.iter().filter_map(|series| *series.values.get(step)?);
     values.map(f64::from).reduce(f64::max)
-}
-
-pub fn steps_of(timeline: &Timeline) -> usize {
-    timeline.series.iter().map(|series| series.values.len()).max().unwrap_or(0)
 }
 
 /// `0..steps` in so many nearly equal parts, or in single steps if there are fewer.
@@ -182,4 +187,9 @@ pub fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
 /// Over all nodes and steps.
 pub fn overall_mean(timeline: &Timeline) -> Option<f64> {
     mean(timeline.series.iter().flat_map(Series::known))
+}
+
+/// A metric for each node, unless it describes nodes that the job shared.
+pub fn own_timeline<'a>(evidence: &'a Evidence, metric: &Metric) -> Option<&'a Timeline> {
+    evidence.timeline(metric, Scope::Node).filter(|line| line.describes == Describes::Job)
 }

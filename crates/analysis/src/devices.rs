@@ -7,7 +7,7 @@ use jobgauge_model::{
     Source, Text, Timeline,
 };
 
-use crate::footprint::own_timeline;
+use crate::curve::own_timeline;
 
 /// A mean over less of the run says too little about the rest.
 const ENOUGH_FOR_A_MEAN: f64 = 0.5;

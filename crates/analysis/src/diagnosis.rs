@@ -5,7 +5,7 @@ use jobgauge_model::{
 };
 
 use crate::case::Case;
-use crate::footprint::own_timeline;
+use crate::curve::own_timeline;
 use crate::program::Subject;
 
 /// `None` where there is nothing to say, or nobody to read it.
@@ -183,7 +183,7 @@ fn is_memory_ruled_out(case: &Case, verdict: &Verdict) -> bool {
         && !case.is_traffic_reported()
         && verdict.findings.is_empty()
         && verdict.not_checked.iter().all(|unchecked| unchecked.rule != rule)
-        && case.thresholds.disabled.iter().all(|id| id != rule)
+        && case.thresholds.is_enabled(rule)
 }
 
 #[cfg(test)]

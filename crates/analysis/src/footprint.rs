@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use jobgauge_model::{
-    Describes, Evidence, Footprint, FootprintAxis, Metric, NodeSpec, Scope, Timeline,
-};
+use jobgauge_model::{Evidence, Footprint, FootprintAxis, Metric, NodeSpec, Timeline};
 
 use crate::ceilings::flops;
+use crate::curve::own_timeline;
 
 /// Always the same six axes, so that jobs can be told apart by shape. `None` if none has figures.
 pub fn footprint(evidence: &Evidence, node: &NodeSpec) -> Option<Footprint> {
@@ -36,11 +35,6 @@ pub fn footprint(evidence: &Evidence, node: &NodeSpec) -> Option<Footprint> {
     axes.iter().any(|axis| axis.mean.is_some()).then_some(Footprint { axes })
 }
 
-/// A metric for each node, unless it describes nodes that the job shared.
-pub(crate) fn own_timeline<'a>(evidence: &'a Evidence, metric: &Metric) -> Option<&'a Timeline> {
-    evidence.timeline(metric, Scope::Node).filter(|line| line.describes == Describes::Job)
-}
-
 /// The mean and peak over all nodes and steps, once `join` has made one value of the timelines'.
 fn axis<'a>(
     metric: Metric,
@@ -64,7 +58,7 @@ fn axis<'a>(
 
 #[cfg(test)]
 pub(crate) mod tests {
-    use jobgauge_model::{Seconds, Series, text};
+    use jobgauge_model::{Describes, Scope, Seconds, Series, text};
 
     use super::*;
 

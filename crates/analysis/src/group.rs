@@ -8,6 +8,7 @@ use jobgauge_model::{
 
 use crate::family::Family;
 use crate::overview::Tally;
+use crate::sizing::larger;
 use crate::statistics::Sample;
 
 /// An outlier is this many times the median, and beyond Tukey's outer fence.
@@ -76,16 +77,6 @@ impl GroupTally {
             },
             rerun: Vec::new(),
         })
-    }
-}
-
-pub fn larger(a: Resources, b: Resources) -> Resources {
-    Resources {
-        nodes: a.nodes.max(b.nodes),
-        cpus: a.cpus.max(b.cpus),
-        gpus: a.gpus.max(b.gpus),
-        mem: a.mem.max(b.mem),
-        time_limit: a.time_limit.into_iter().chain(b.time_limit).reduce(|a, b| a.max(b)),
     }
 }
 

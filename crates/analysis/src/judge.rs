@@ -14,7 +14,7 @@ pub fn judge(case: &Case) -> Verdict {
     let mut explained: Vec<&str> = Vec::with_capacity(RULES.len());
     let unfit = case.require_judgeable().err();
     for rule in RULES {
-        if explained.contains(&rule.id) || case.thresholds.disabled.iter().any(|id| id == rule.id) {
+        if explained.contains(&rule.id) || !case.thresholds.is_enabled(rule.id) {
             continue;
         }
         match unfit.filter(|_| rule.topic == Topic::Use).map_or_else(|| (rule.check)(case), Err) {
@@ -28,7 +28,7 @@ pub fn judge(case: &Case) -> Verdict {
             Err(Missing(reason)) => not_checked.push(NotChecked { rule: rule.id, reason }),
         }
     }
-    add_the_sites(case, &mut findings, &mut not_checked);
+    apply_site_rules(case, &mut findings, &mut not_checked);
     not_checked.extend(case.unmeasured_energy());
     findings.sort_by_key(|finding| finding.severity);
     align_memory_with_cores(case, &mut findings);
@@ -41,10 +41,9 @@ pub fn judge(case: &Case) -> Verdict {
     verdict
 }
 
-/// Its own rules, and its words on any.
-fn add_the_sites(case: &Case, findings: &mut Vec<Finding>, not_checked: &mut Vec<NotChecked>) {
-    let is_on = |rule: &str| case.thresholds.disabled.iter().all(|id| id != rule);
-    for own in case.site_rules.own.iter().filter(|own| is_on(own.about.id)) {
+/// The site's own rules, and its words on any finding.
+fn apply_site_rules(case: &Case, findings: &mut Vec<Finding>, not_checked: &mut Vec<NotChecked>) {
+    for own in case.site_rules.own.iter().filter(|own| case.thresholds.is_enabled(own.about.id)) {
         match own.check(case) {
             Ok(finding) => findings.extend(finding),
             Err(Missing(reason)) => not_checked.push(NotChecked { rule: own.about.id, reason }),

@@ -107,9 +107,9 @@ impl Tally {
         totals.core_hours = sum(totals.core_hours, job.core_hours());
         totals.gpu_hours = sum(totals.gpu_hours, job.gpu_hours());
         totals.waste = totals.waste + verdict.waste;
-        let gib_hours = job.allocated.mem.zip(job.elapsed).map(|(mem, t)| mem.gib() * t.hours());
+
         self.cpu.add(verdict.efficiency.cpu, job.core_hours());
-        self.mem.add(verdict.efficiency.mem, gib_hours);
+        self.mem.add(verdict.efficiency.mem, job.gib_hours());
     }
 
     pub fn finish(self) -> Totals {

@@ -3,7 +3,7 @@
 use jobgauge_model::{Metric, Place, Seconds, Text, Timeline};
 
 use crate::case::Case;
-use crate::footprint::own_timeline;
+use crate::curve::own_timeline;
 
 /// More would be a list of the job's nodes, and no pointer.
 const MOST_HOSTS: usize = 16;
@@ -45,8 +45,8 @@ pub fn at_peak(case: &Case, metric: Metric) -> Option<Box<Place>> {
 /// The longest stretch in which the busy cores of all nodes together pass the test.
 pub fn while_busy_cores(case: &Case, test: impl Fn(f64) -> bool) -> Option<Box<Place>> {
     let timeline = own_timeline(case.evidence, &Metric::CpuBusy)?;
-    let length = timeline.series.iter().map(|node| node.values.len()).max()?;
-    let totals = (0..length).filter_map(|step| {
+
+    let totals = (0..timeline.steps()).filter_map(|step| {
         let known = timeline.series.iter().filter_map(|node| *node.values.get(step)?);
         Some((step, test(known.reduce(|sum, value| sum + value)?.into())))
     });

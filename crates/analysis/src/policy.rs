@@ -121,6 +121,10 @@ pub struct Thresholds {
 }
 
 impl Thresholds {
+    pub fn is_enabled(&self, rule: &str) -> bool {
+        self.disabled.iter().all(|id| id != rule)
+    }
+
     pub fn min_runtime_of(&self, job: &Job) -> Seconds {
         let is_recording = job.source == Source::Recording;
         self.min_runtime.unwrap_or(if is_recording { Seconds::ZERO } else { Seconds::MINUTE * 2.0 })

@@ -44,9 +44,13 @@ impl<'a> Case<'a> {
         if self.is_worded { self.programs.recognise(self.evidence) } else { Vec::new() }
     }
 
+    /// The cores of one node, for advice. `N` if they are not known.
+    pub fn cores_in_words(&self) -> String {
+        self.cores().map_or("N".into(), |all| all.div_ceil(self.nodes()).to_string())
+    }
+
     fn fill(&self, tip: &str) -> String {
-        let cores = self.cores().map_or("N".into(), |all| all.div_ceil(self.nodes()).to_string());
-        tip.replace("{cores}", &cores).replace("{launcher}", self.launcher())
+        tip.replace("{cores}", &self.cores_in_words()).replace("{launcher}", self.launcher())
     }
 }
 

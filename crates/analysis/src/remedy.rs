@@ -3,7 +3,7 @@
 use jobgauge_model::{Bytes, Finding, Job, MemBasis, Resources, Safety, Severity};
 
 use crate::Analysis;
-use crate::group::larger;
+use crate::sizing::larger;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Remedy {

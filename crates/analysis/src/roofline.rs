@@ -8,7 +8,7 @@ use jobgauge_model::{
 
 use crate::case::Missing;
 use crate::ceilings::{self, FLOPS, share_of_cores, window};
-use crate::footprint::own_timeline;
+use crate::curve::own_timeline;
 use crate::unmeasured::unmeasured;
 
 /// `site` fills in what the run does not know of its nodes.

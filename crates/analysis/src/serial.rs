@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use jobgauge_model::{Metric, Place, Seconds, Sensor};
+use jobgauge_model::{Metric, Place, Seconds};
 
 use crate::case::{Case, Missing};
 use crate::curve::{Curve, Stretch, highest_at};
@@ -37,10 +37,7 @@ impl SerialPart {
     pub fn of(case: &Case, workers: &Workers) -> Result<Option<Self>, Missing> {
         let (wanted, highest) = (wanted_cores(case)?, Curve::highest(case.cpu_series()?));
         let cores = f64::from(case.cores()?);
-        let gpus = case.gpu_series(&Metric::GpuBusy);
-        if case.has_gpus() && gpus.is_none() {
-            return Err(case.unmeasured(Sensor::Gpus));
-        }
+        let gpus = case.gpu_use_if_any()?;
         let all = wanted.stretches(|step, cores| {
             let on_gpus = gpus.and_then(|gpus| highest_at(gpus, wanted.middle_of(step)));
             if cores >= SEVERAL_CORES || on_gpus > Some(0.05) {

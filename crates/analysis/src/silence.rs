@@ -1,15 +1,10 @@
 //! Nodes whose agent, collector or exporter said nothing for part of a run. Unknown is not idle.
 
-use jobgauge_model::{Evidence, Metric, Seconds, Series, Source, Timeline, short_host};
+use jobgauge_model::{Coverage, Evidence, Metric, Seconds, Series, Source, Timeline, short_host};
 
 use crate::case::{Case, Missing};
-use crate::curve::steps_of;
-use crate::footprint::own_timeline;
+use crate::curve::own_timeline;
 
-/// A node that is unseen for more of the run may have done its work then.
-const MOST_UNSEEN: f64 = 0.2;
-/// At a run's start and end, and between them now and then.
-const STEPS_ALWAYS_LOST: f64 = 3.0;
 /// Busy cores that a node's own daemons can account for.
 const DAEMONS: f64 = 0.5;
 /// Two measurements within this ratio tell of the same thing.
@@ -42,16 +37,10 @@ pub fn settle(evidence: &mut Evidence) {
 impl Case<'_> {
     /// Whether its series stop, or have gaps, for too much of the run to call the node idle.
     pub fn fell_silent(&self, host: &str) -> bool {
-        let (Some(line), Some(elapsed)) = (self.watched_cpus(), self.job.elapsed) else {
-            return false;
-        };
-        // A running job's series trail it.
-        let so_far = line.step * steps_of(line) as f64;
-        let span = if self.job.state.is_active() { so_far.min(elapsed) } else { elapsed };
-        let allowed = (span * MOST_UNSEEN).max(line.step * STEPS_ALWAYS_LOST);
+        let Some(line) = self.watched_cpus() else { return false };
+        let Some(coverage) = Coverage::new(self.job, line) else { return false };
         let series = line.series.iter().find(|it| short_host(&it.host) == short_host(host));
-        let seen = series.map_or(Seconds::ZERO, |it| line.step * it.known().count() as f64);
-        span.saturating_sub(seen) > allowed
+        coverage.is_too_little(series.map_or(Seconds::ZERO, |it| coverage.seen(it)))
     }
 
     /// Whether it was watched, but some node too little to know its CPU time.

@@ -86,3 +86,14 @@ pub fn round_time(time: Seconds) -> Seconds {
     };
     time.round_up_to(Seconds::MINUTE * minutes)
 }
+
+/// The request that suits both.
+pub fn larger(a: Resources, b: Resources) -> Resources {
+    Resources {
+        nodes: a.nodes.max(b.nodes),
+        cpus: a.cpus.max(b.cpus),
+        gpus: a.gpus.max(b.gpus),
+        mem: a.mem.max(b.mem),
+        time_limit: a.time_limit.into_iter().chain(b.time_limit).reduce(|a, b| a.max(b)),
+    }
+}

@@ -1,6 +1,6 @@
 //! Why something was not measured, and what would enable it.
 
-use jobgauge_model::{Evidence, NotChecked, Obstacle, Sensor, Source};
+use jobgauge_model::{Evidence, NotChecked, Obstacle, Sensor, Source, Unmeasured};
 
 use crate::case::{Case, Missing};
 use crate::ceilings::flops;
@@ -18,8 +18,7 @@ impl Missing {
 impl Case<'_> {
     /// No rule needs energy, so a watched run says by itself why its processors' is left out.
     pub fn unmeasured_energy(&self) -> Option<NotChecked> {
-        let mut noted = self.evidence.detail.iter().flat_map(|detail| &detail.unmeasured);
-        let note = noted.find(|note| note.sensor == Sensor::Energy)?;
+        let note = notes(self.evidence).find(|note| note.sensor == Sensor::Energy)?;
         Some(NotChecked { rule: "energy", reason: hindered(note.sensor, note.obstacle) })
     }
 
@@ -30,26 +29,16 @@ impl Case<'_> {
 
     /// Memory traffic that no counter saw can only be the program's own count.
     pub fn is_traffic_reported(&self) -> bool {
-        let noted = self.evidence.detail.iter().flat_map(|detail| &detail.unmeasured);
-        let mut of_memory = noted.filter(|note| note.sensor == Sensor::MemoryCounters);
+        let mut of_memory =
+            notes(self.evidence).filter(|note| note.sensor == Sensor::MemoryCounters);
         of_memory.any(|note| matches!(note.obstacle, Obstacle::Absent | Obstacle::Forbidden))
     }
 }
 
 pub fn unmeasured(evidence: &Evidence, sensor: Sensor) -> Missing {
-    let noted = evidence.detail.iter().flat_map(|detail| &detail.unmeasured);
-    let obstacle = |wanted| noted.clone().find(|note| note.sensor == wanted);
-    // Without any counters, there are none of a special kind either.
-    let sensors: &[Sensor] = match sensor {
-        Sensor::VectorCounters => &[Sensor::Counters, Sensor::FlopCounters, sensor],
-        Sensor::FlopCounters => &[Sensor::Counters, sensor],
-        _ => &[sensor],
-    };
-    let has_none = obstacle(Sensor::Counters).filter(|note| note.obstacle == Obstacle::Absent);
-    let note = has_none.filter(|_| sensor == Sensor::MemoryCounters);
     let source = evidence.job.used.source.unwrap_or(evidence.job.source);
     let is_watched = matches!(source, Source::Recording | Source::Agent);
-    match note.or_else(|| sensors.iter().copied().find_map(obstacle)) {
+    match evidence.detail.as_ref().and_then(|detail| note_on(sensor, &detail.unmeasured)) {
         // It has its FLOP/s, so there is no need to say how else to get them.
         Some(note) if sensor == Sensor::VectorCounters && flops(evidence).is_some() => {
             Missing(hindered(sensor, note.obstacle))
@@ -58,6 +47,24 @@ pub fn unmeasured(evidence: &Evidence, sensor: Sensor) -> Missing {
         None if evidence.timelines.is_empty() && !is_watched => Missing::SERIES,
         None => Missing(not_recorded(sensor)),
     }
+}
+
+/// Without any counters, there are none of a special kind either.
+fn note_on(sensor: Sensor, notes: &[Unmeasured]) -> Option<&Unmeasured> {
+    let on = |wanted: Sensor| notes.iter().find(|note| note.sensor == wanted);
+    let general = match sensor {
+        Sensor::VectorCounters => on(Sensor::Counters).or(on(Sensor::FlopCounters)),
+        Sensor::FlopCounters => on(Sensor::Counters),
+        Sensor::MemoryCounters => {
+            on(Sensor::Counters).filter(|note| note.obstacle == Obstacle::Absent)
+        }
+        _ => None,
+    };
+    general.or(on(sensor))
+}
+
+fn notes(evidence: &Evidence) -> impl Iterator<Item = &Unmeasured> {
+    evidence.detail.iter().flat_map(|detail| &detail.unmeasured)
 }
 
 fn hindered(sensor: Sensor, obstacle: Obstacle) -> &'static str {

@@ -5,7 +5,7 @@ use jobgauge_model::{
 use super::idle_gpu::{NEVER_USED, SLICES, SOME_UNMEASURED};
 use super::{Checked, Rule, Topic, advise};
 use crate::case::{Case, Figure, words};
-use crate::curve::{mean, mean_in, steps_of};
+use crate::curve::{mean, mean_in};
 use crate::place;
 use crate::program::Subject;
 
@@ -40,7 +40,7 @@ fn check(case: &Case) -> Checked {
     let first_use = |gpu: &Series| gpu.values.iter().position(is_used);
     let Some(first_use) = busy.series.iter().filter_map(first_use).min() else { return Ok(None) };
     let is_complete = case.is_complete() == Ok(true);
-    let steps = if is_complete { 0 } else { first_use }..steps_of(busy);
+    let steps = if is_complete { 0 } else { first_use }..busy.steps();
     let length = busy.step * steps.len() as f64;
     let each: Vec<_> = busy.series.iter().filter_map(|gpu| mean_in(gpu, steps.clone())).collect();
     let (Some(share), busiest) = (mean(each.iter().copied()), each.into_iter().fold(0.0, f64::max))

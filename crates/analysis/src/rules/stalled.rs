@@ -1,6 +1,5 @@
 use jobgauge_model::{
-    Describes, Finding, Metric, Scope, Seconds, Sensor, Severity, Source, State, Timeline, Unit,
-    Waste,
+    Describes, Finding, Metric, Scope, Seconds, Severity, Source, State, Timeline, Unit, Waste,
 };
 
 use super::{Checked, Rule, Topic, advise};
@@ -43,10 +42,7 @@ const BURST: Seconds = Seconds(2.0);
 
 fn check(case: &Case) -> Checked {
     let (job, cpu) = (case.job, Curve::highest(case.cpu_series()?));
-    let gpus = case.gpu_series(&Metric::GpuBusy);
-    if case.has_gpus() && gpus.is_none() {
-        return Err(case.unmeasured(Sensor::Gpus));
-    }
+    let gpus = case.gpu_use_if_any()?;
     let signs = signs_of_life(case);
     let mut stretches = cpu.stretches(|step, busy| {
         let shows = |sign: &Sign| sign.shows_at(cpu.middle_of(step));

@@ -6,7 +6,7 @@ use jobgauge_model::{Bytes, Fact, Metric, Seconds, Series, Text, Unit, decimal, 
 use minijinja::Value;
 
 use crate::case::{Case, Missing};
-use crate::footprint::own_timeline;
+use crate::curve::own_timeline;
 use crate::judge::{efficiency, unused};
 
 pub struct Figure {

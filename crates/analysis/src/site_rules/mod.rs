@@ -141,11 +141,11 @@ impl Amounts {
             Ok::<_, Missing>(hours.map(|hours| hours.min(held.unwrap_or(hours)).max(0.0)))
         };
         let job = case.job;
-        let gib_hours = job.allocated.mem.zip(job.elapsed).map(|(m, time)| m.gib() * time.hours());
+
         Ok(Waste {
             core_hours: within(&self.core_hours, job.core_hours())?,
             gpu_hours: within(&self.gpu_hours, job.gpu_hours())?,
-            gib_hours: within(&self.gib_hours, gib_hours)?,
+            gib_hours: within(&self.gib_hours, job.gib_hours())?,
         })
     }
 }

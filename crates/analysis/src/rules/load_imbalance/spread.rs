@@ -7,7 +7,7 @@ use std::ptr;
 use jobgauge_model::{Metric, Scope, Seconds, Series, Text, Thread, Timeline};
 
 use crate::case::Case;
-use crate::curve::{mean, mean_in, steps_of, windows};
+use crate::curve::{mean, mean_in, windows};
 use crate::serial::Edges;
 use crate::workers::{LEAST_WORK, Workers, wanted};
 
@@ -132,7 +132,7 @@ impl<'a> Spread<'a> {
             let load = |&(series, size): &(_, f64)| Some(mean_in(series, steps.clone())? / size);
             Self::among(noun, parts.iter().filter_map(load).collect())
         };
-        let each: Vec<_> = windows(steps_of(timeline), WINDOWS).filter_map(in_window).collect();
+        let each: Vec<_> = windows(timeline.steps(), WINDOWS).filter_map(in_window).collect();
         let overall = |figure: fn(&Self) -> f64| mean(each.iter().map(figure));
         let load = |&(series, size): &(&Series, f64)| series.mean().unwrap_or(0.0) / size;
         let busiest = parts.iter().max_by(|a, b| load(a).total_cmp(&load(b)))?;
@@ -160,7 +160,7 @@ fn packed(loads: impl Iterator<Item = f64>, cores: usize) -> Vec<f64> {
 
 /// How many threads changed cores: the load that left some cores just as others gained it.
 fn moves(cores: &Timeline) -> f64 {
-    let steps: Vec<_> = windows(steps_of(cores), WINDOWS).collect();
+    let steps: Vec<_> = windows(cores.steps(), WINDOWS).collect();
     let moved = |pair: &[std::ops::Range<usize>]| {
         let change = |core| Some(mean_in(core, pair[1].clone())? - mean_in(core, pair[0].clone())?);
         let changes = cores.series.iter().filter_map(change).filter(|change| change.abs() > 0.2);

@@ -19,7 +19,7 @@ pub struct Cause {
 pub fn of(case: &Case) -> Cause {
     let mut seen = case.evidence.processes.iter().map(|process| process.program.as_str());
     let builder = seen.find(|program| BUILDERS.contains(program));
-    let cores = case.cores().map_or("N".into(), |all| all.div_ceil(case.nodes()).to_string());
+    let cores = case.cores_in_words();
     let (why, tip) = match (builder, are_workers_processes(case)) {
         // Compilers often end before their threads are seen.
         (Some(builder), Some(true) | None) => (

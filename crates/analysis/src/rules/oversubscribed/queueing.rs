@@ -6,8 +6,8 @@ use super::{RULE, cause};
 use crate::case::{Case, Figure, words};
 use crate::crowding::Crowding;
 use crate::curve::mean;
-use crate::queue::load;
 use crate::rules::{Checked, advise};
+use crate::run_queue::load;
 
 /// Of the run.
 const LEAST_SHARE: f64 = 0.33;

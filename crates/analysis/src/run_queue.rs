@@ -4,6 +4,7 @@ use jobgauge_model::{Metric, Placement, Sensor, Series, Thread, Timeline};
 
 use crate::case::{Case, Missing};
 use crate::curve::Curve;
+use crate::workers::wanted;
 
 impl<'a> Case<'a> {
     pub fn waiting_series(&self) -> Result<&'a Timeline, Missing> {
@@ -43,5 +44,5 @@ impl<'a> Case<'a> {
 /// The share of its life in which a thread ran or waited to.
 pub fn load(thread: &Thread) -> f64 {
     let life = thread.last_seen.saturating_sub(thread.first_seen).nonzero();
-    life.map_or(0.0, |life| ((thread.cpu + thread.waited.unwrap_or_default()) / life).min(1.0))
+    life.map_or(0.0, |life| (wanted(thread) / life).min(1.0))
 }
