@@ -19,8 +19,8 @@ pub fn write_queue(out: &mut dyn Write, entries: &[(Queued, Efficiency)]) -> io:
             [&job.name, &job.user, &job.project, &job.partition].map(Option::as_deref),
             Row::text,
         );
-        let stuck = if queued.standing == Standing::Stuck { "true" } else { "false" };
-        row.cells([job.state.id(), wording::standing(queued), stuck].map(Some), Row::word);
+        row.cells([job.state.id(), wording::standing(queued)].map(Some), Row::word);
+        row.cells([Some(queued.standing == Standing::Stuck)], Row::flag);
         row.cells([wording::why_it_waits(job)], Row::text);
         row.cells([job.submit, job.start, queued.expected_start], Row::time);
         row.cells([job.elapsed.map(|span| span.0)], Row::decimal);
@@ -62,6 +62,7 @@ fn write_table<T>(
     items.iter().try_for_each(|item| {
         let mut row = Row::default();
         fill(&mut row, item);
-        writeln!(out, "{}", row.0.strip_suffix(',').unwrap_or_default())
+        row.end();
+        out.write_all(row.0.as_bytes())
     })
 }

@@ -30,7 +30,8 @@ pub fn write_scalings(out: &mut dyn Write, scalings: &[Scaling]) -> io::Result<(
             text.cells([Some(point.speedup), Some(point.efficiency)], Row::decimal);
             let core_hours = (scaling.question.unit == SizeUnit::Core).then(|| point.hours());
             text.cells([core_hours, Some(point.hours()), point.energy_joules], Row::decimal);
-            text.word(if is_advised(scaling, point) { "true\n" } else { "false\n" });
+            text.cells([Some(is_advised(scaling, point))], Row::flag);
+            text.end();
         }
     }
     out.write_all(text.0.as_bytes())
@@ -47,7 +48,8 @@ pub fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Res
             [Some(compared.baseline), Some(compared.change), ratio, low, high],
             Row::decimal,
         );
-        text.0.extend([verdict, "\n"]);
+        text.cells([Some(verdict)], Row::word);
+        text.end();
     }
     out.write_all(text.0.as_bytes())
 }

@@ -14,8 +14,7 @@ impl Table {
         let row = &mut self.0;
         texts.iter().for_each(|text| row.cells([*text], Row::text));
         numbers.iter().for_each(|number| row.cells([*number], Row::decimal));
-        row.0.pop();
-        row.0.push('\n');
+        row.end();
     }
 
     pub fn into_text(self) -> String {

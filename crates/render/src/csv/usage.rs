@@ -31,8 +31,7 @@ pub fn write_usage(out: &mut dyn Write, statement: &Statement) -> io::Result<()>
         text.cells([row.figures[CoreHoursWithoutEnergy]], Row::decimal);
         text.cells([Some(row.undercharged_jobs)], Row::whole);
         row.keys.iter().for_each(|key| text.cells([key.as_deref()], Row::text));
-        text.0.pop();
-        text.word("\n");
+        text.end();
     }
     out.write_all(text.0.as_bytes())
 }

@@ -91,8 +91,7 @@ impl Subject for ChartedJob<'_> {
 pub fn span(evidence: &Evidence) -> Seconds {
     let elapsed = evidence.job.elapsed.and_then(Seconds::nonzero);
     let end = |line: &Timeline| {
-        let steps = line.series.iter().map(|series| series.values.len()).max().unwrap_or(0);
-        let end = line.step * steps as f64;
+        let end = line.step * line.steps() as f64;
         elapsed.filter(|elapsed| *elapsed + line.step >= end).unwrap_or(end)
     };
     evidence.timelines.iter().map(end).fold(Seconds::ZERO, Seconds::max)

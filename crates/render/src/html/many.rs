@@ -148,12 +148,11 @@ fn tiles(totals: &Totals) -> Vec<Tile> {
         let detail = "of what was allocated".into();
         Some(Tile { label, share: Some(Share::new(share?)), detail, tone: "" })
     };
-    let (core_hours, gpu_hours) = (totals.core_hours, totals.gpu_hours);
-    let allocated = jobgauge_model::Waste { core_hours, gpu_hours, gib_hours: None };
+
     let tiles = [
         ring("CPU", totals.cpu_efficiency),
         ring("Memory", totals.mem_efficiency),
-        figure("Allocated", wording::waste(&allocated), ""),
+        figure("Allocated", wording::waste(&totals.held()), ""),
         figure("Wasted", wording::waste(&totals.waste), "warning"),
     ];
     tiles.into_iter().flatten().collect()

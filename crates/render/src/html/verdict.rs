@@ -26,7 +26,7 @@ pub struct VerdictView<'a> {
     gauges: Vec<Tile>,
     all_clear: Option<(Tone, &'static str)>,
     findings: Vec<FindingView<'a>>,
-    not_checked: Vec<(String, &'static str)>,
+    not_checked: Vec<(String, Cow<'static, str>)>,
 }
 
 /// A stylesheet class that colours an element.
@@ -86,14 +86,7 @@ impl<'a> VerdictView<'a> {
         let is_clear = verdict.problems().next().is_none() && waiting.is_none();
         let timelines = if has_charts { &report.evidence.timelines[..] } else { &[] };
         let unchecked = if waiting.is_some() { &[] } else { &verdict.not_checked[..] };
-        let mut not_checked = wording::not_checked(unchecked);
-        if served.is_some() {
-            // A flag of the command line is of no use on a served page.
-            for (_, why) in &mut not_checked {
-                let parts = why.split_once(';').filter(|(_, remedy)| remedy.contains(" --"));
-                *why = parts.map_or(*why, |(reason, _)| reason);
-            }
-        }
+        let not_checked = wording::not_checked(unchecked).into_iter();
         let diagnosis = verdict.diagnosis.as_deref();
         Self {
             prefix: prefix.into(),
@@ -108,7 +101,7 @@ impl<'a> VerdictView<'a> {
                 .iter()
                 .map(|one| FindingView::new(one, timelines, served))
                 .collect(),
-            not_checked,
+            not_checked: not_checked.map(|(rules, why)| (rules, as_shown(why, served))).collect(),
         }
     }
 }
@@ -117,8 +110,7 @@ impl<'a> FindingView<'a> {
     fn new(finding: &'a Finding, timelines: &[Timeline], served: Option<&Served>) -> Self {
         let (facts, fix) = (finding.facts.iter(), &finding.fix);
         let is_charted = |metric: &&Metric| timelines.iter().any(|line| line.metric == **metric);
-        let words =
-            |text: &'a str| if served.is_some() { without_flags(text) } else { text.into() };
+        let words = |text: &'a str| as_shown(text, served);
         Self {
             finding,
             summary: words(&finding.summary),
@@ -158,6 +150,10 @@ impl<'a> FixView<'a> {
             && self.advice.is_empty()
             && self.site.is_none()
     }
+}
+
+fn as_shown<'a>(text: &'a str, served: Option<&Served>) -> Cow<'a, str> {
+    if served.is_some() { without_flags(text) } else { text.into() }
 }
 
 /// Where gauges are lacking, what the nodes' counters show takes their place.

@@ -7,11 +7,10 @@ use jobgauge_study::comparison::{self as study, CONFIDENCE, Measure};
 use jobgauge_study::{Caution, Estimate};
 use serde::Serialize;
 
-use super::{Number, SCHEMA};
+use super::{Number, SCHEMA, write_document};
 
 pub fn write(out: &mut dyn Write, comparison: &study::Comparison) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, &Comparison::from(comparison))?;
-    writeln!(out)
+    write_document(out, &Comparison::from(comparison))
 }
 
 /// What `compare --format json` prints. Unknown values are null.

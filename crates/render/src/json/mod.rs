@@ -36,8 +36,7 @@ pub fn write<'a>(
     skipped: &[model::Skipped],
 ) -> io::Result<()> {
     let (jobs, summary) = (Jobs(RefCell::new(reports)), Summary::new(overview, skipped));
-    serde_json::to_writer_pretty(&mut *out, &Document { schema: SCHEMA, jobs, summary })?;
-    writeln!(out)
+    write_document(out, &Document { schema: SCHEMA, jobs, summary })
 }
 
 #[derive(Serialize)]
@@ -109,6 +108,11 @@ impl Serialize for Time {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_str(&model::text!("{:.0}", self.0))
     }
+}
+
+fn write_document(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, document)?;
+    writeln!(out)
 }
 
 fn unless_empty(text: &str) -> Option<&str> {

@@ -6,7 +6,7 @@ use jobgauge_model::{self as model, Offer, Queued, Standing, Text};
 use serde::Serialize;
 
 use super::job::{Efficiency, Resources};
-use super::{Number, SCHEMA, Time, bytes, seconds};
+use super::{Number, SCHEMA, Time, bytes, seconds, write_document};
 use crate::free::{Free, memory_per_cpu};
 use crate::wording;
 
@@ -17,8 +17,7 @@ pub fn write_queue(out: &mut dyn Write, entries: &[(Queued, model::Efficiency)])
         jobs: Vec<Job<'a>>,
     }
     let jobs = entries.iter().map(Job::from).collect();
-    serde_json::to_writer_pretty(&mut *out, &Document { schema: SCHEMA, jobs })?;
-    writeln!(out)
+    write_document(out, &Document { schema: SCHEMA, jobs })
 }
 
 pub fn write_nodes(out: &mut dyn Write, nodes: &[Offer]) -> io::Result<()> {
@@ -28,8 +27,7 @@ pub fn write_nodes(out: &mut dyn Write, nodes: &[Offer]) -> io::Result<()> {
         nodes: Vec<Node<'a>>,
     }
     let nodes = nodes.iter().map(Node::from).collect();
-    serde_json::to_writer_pretty(&mut *out, &Document { schema: SCHEMA, nodes })?;
-    writeln!(out)
+    write_document(out, &Document { schema: SCHEMA, nodes })
 }
 
 #[derive(Serialize)]

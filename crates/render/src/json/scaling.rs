@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::comparison::{Warning, warnings};
 use super::summary::Skipped;
-use super::{Number, SCHEMA};
+use super::{Number, SCHEMA, write_document};
 
 /// There is at least one study.
 pub fn write(
@@ -31,8 +31,7 @@ pub fn write(
         groups: grouped.map(|one| Group { by: by(one), study: one.into() }).collect(),
         skipped: skipped.iter().map(Skipped::from).collect(),
     };
-    serde_json::to_writer_pretty(&mut *out, &document)?;
-    writeln!(out)
+    write_document(out, &document)
 }
 
 #[derive(Serialize)]

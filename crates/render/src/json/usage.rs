@@ -8,12 +8,11 @@ use jobgauge_model as model;
 use serde::Serialize;
 
 use super::summary::Skipped;
-use super::{Number, SCHEMA, Time};
+use super::{Number, SCHEMA, Time, write_document};
 use crate::wording::usage::kind;
 
 pub fn write(out: &mut dyn Write, usage: &Usage) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, usage)?;
-    writeln!(out)
+    write_document(out, usage)
 }
 
 /// What `usage --format json` prints. Unknown values are null.

@@ -4,11 +4,10 @@ use std::cmp::Ordering;
 use std::io::{self, Write};
 
 use anstyle::Style;
-use jobgauge_study::Caution;
 use jobgauge_study::comparison::{Compared, Comparison};
 
 use super::Terminal;
-use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED};
 use super::table::{self, Column};
 use crate::wording::comparison as words;
 
@@ -45,16 +44,7 @@ pub fn write(out: &mut dyn Write, comparison: &Comparison, terminal: Terminal) -
     if comparison.came.is_empty() && comparison.went.is_empty() {
         page.line(&[(PLAIN, "No finding came or went.")])?;
     }
-    write_cautions(page, &comparison.cautions)
-}
-
-pub(super) fn write_cautions(page: &mut Page, cautions: &[Caution]) -> io::Result<()> {
-    if !cautions.is_empty() {
-        page.blank()?;
-    }
-    cautions
-        .iter()
-        .try_for_each(|one| page.paragraph((YELLOW.bold(), "warning: "), (PLAIN, &one.text)))
+    page.cautions(&comparison.cautions)
 }
 
 fn colour_of(shift: Ordering) -> Style {

@@ -9,7 +9,7 @@ use jobgauge_model::{
 
 use super::Terminal;
 use super::page::{BOLD, DIM, PLAIN, Page, RED, YELLOW, colour_of};
-use super::table::{self, Cell, Column};
+use super::table::{self, Cell, Column, cell};
 use crate::wording;
 
 const MOST_ROWS: usize = 100;
@@ -104,14 +104,14 @@ fn job_row(Report { evidence, verdict }: &Report) -> Vec<Cell> {
     let rules: Vec<_> = verdict.findings.iter().map(|finding| finding.rule).collect();
     let gravest = verdict.findings.first().map_or(Severity::Note, |finding| finding.severity);
     vec![
-        plain(Some(&job.id)),
-        plain(job.user.as_ref()),
-        plain(job.name.as_ref()),
+        cell(Some(&job.id)),
+        cell(job.user.as_ref()),
+        cell(job.name.as_ref()),
         (if job.state.is_failure() { RED } else { PLAIN }, job.state.id().into()),
-        plain(job.elapsed.filter(|_| job.has_run())),
-        plain(job.allocated.cpus),
-        plain(verdict.efficiency.cpu.map(percent)),
-        plain(verdict.efficiency.mem.map(percent)),
+        cell(job.elapsed.filter(|_| job.has_run())),
+        cell(job.allocated.cpus),
+        cell(verdict.efficiency.cpu.map(percent)),
+        cell(verdict.efficiency.mem.map(percent)),
         (colour_of(gravest), rules.join(", ")),
     ]
 }
@@ -128,35 +128,27 @@ fn group_row(group: &Group, first: &Report) -> Vec<Cell> {
     let rules: Vec<_> = rules.into_iter().map(|(rule, _)| *rule).collect();
     vec![
         (BOLD, id),
-        plain(job.user.as_ref()),
-        plain(name),
+        cell(job.user.as_ref()),
+        cell(name),
         (BOLD, count(totals.jobs, "run").to_string()),
-        plain(group.elapsed.map(|times| Seconds(times.p50))),
-        plain(job.allocated.cpus),
-        plain(totals.cpu_efficiency.map(percent)),
-        plain(totals.mem_efficiency.map(percent)),
+        cell(group.elapsed.map(|times| Seconds(times.p50))),
+        cell(job.allocated.cpus),
+        cell(totals.cpu_efficiency.map(percent)),
+        cell(totals.mem_efficiency.map(percent)),
         (if group.failures.is_empty() { YELLOW } else { RED }, rules.join(", ")),
     ]
 }
 
-fn plain(value: Option<impl ToString>) -> Cell {
-    (PLAIN, value.map(|value| value.to_string()).unwrap_or_default())
-}
-
 fn write_totals(page: &mut Page, title: &str, totals: &Totals) -> io::Result<()> {
     page.paragraph((PLAIN, ""), (BOLD, &page.dotted(&[title, &wording::states(totals)])))?;
-    let held = jobgauge_model::Waste {
-        core_hours: totals.core_hours,
-        gpu_hours: totals.gpu_hours,
-        gib_hours: None,
-    };
+
     let shares =
         [(totals.cpu_efficiency, "of the cores"), (totals.mem_efficiency, "of the memory")];
     let used: Vec<_> = shares
         .iter()
         .filter_map(|(share, of)| Some(format!("{} {of}", percent((*share)?))))
         .collect();
-    page.paragraph((DIM, "  held      "), (PLAIN, &wording::waste(&held)))?;
+    page.paragraph((DIM, "  held      "), (PLAIN, &wording::waste(&totals.held())))?;
     page.paragraph((DIM, "  used      "), (PLAIN, &used.join(", ")))?;
     page.paragraph((DIM, "  wasted    "), (PLAIN, &wording::waste(&totals.waste)))
 }

@@ -1,5 +1,6 @@
 //! Verdicts for a terminal.
 
+mod bar;
 mod comparison;
 mod many;
 mod map;

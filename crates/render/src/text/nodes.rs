@@ -7,8 +7,7 @@ use jobgauge_model::{NodeState, Offer, Text, count};
 
 use super::Terminal;
 use super::page::{BOLD, GREEN, PLAIN, Page, RED};
-use super::queue::cell;
-use super::table::{self, Cell, Column};
+use super::table::{self, Cell, Column, cell};
 use crate::free::{Free, memory_per_cpu};
 
 /// With more, nodes that look alike share a row.

@@ -6,10 +6,10 @@ use jobgauge_model::{Describes, Finding, Report, Scope, percent};
 use unicode_width::UnicodeWidthStr;
 
 use super::Terminal;
+use super::bar::{BAR_CELLS, bar};
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, YELLOW, colour_of};
 use crate::wording::{self, Gauge};
 
-const BAR_CELLS: usize = 12;
 const WIDEST_SPARKLINE: usize = 24;
 
 pub fn write(out: &mut dyn Write, report: &Report, terminal: Terminal) -> io::Result<()> {
@@ -90,23 +90,13 @@ fn write_finding(page: &mut Page, finding: &Finding) -> io::Result<()> {
     page.site_words("  site  ", &finding.fix)
 }
 
-pub(super) fn bar(share: f64, unicode: bool) -> String {
-    let eighths = (share.clamp(0.0, 1.0) * (BAR_CELLS * 8) as f64).round() as usize;
-    let cell = |position: usize| match (eighths.saturating_sub(position * 8).min(8), unicode) {
-        (filled, true) => ['░', '▏', '▎', '▍', '▌', '▋', '▊', '▉', '█'][filled],
-        (4.., false) => '#',
-        (_, false) => '.',
-    };
-    (0..BAR_CELLS).map(cell).collect()
-}
-
 /// The gauge's metric over the run, summed over the nodes. Full height is the allocation, or the
 /// peak if that is more.
 fn sparkline(report: &Report, gauge: &Gauge, room: usize, unicode: bool) -> Option<String> {
     let metric = gauge.metric.as_ref()?;
     let scopes = [Scope::Accelerator, Scope::Node];
     let timeline = scopes.into_iter().find_map(|scope| report.evidence.timeline(metric, scope))?;
-    let steps = timeline.series.iter().map(|series| series.values.len()).max()?;
+    let steps = timeline.steps();
     if timeline.describes != Describes::Job || steps < 4 || room < 4 {
         return None;
     }
@@ -141,10 +131,4 @@ fn sparkline(report: &Report, gauge: &Gauge, room: usize, unicode: bool) -> Opti
     let levels: Vec<char> = if unicode { "▁▂▃▄▅▆▇█" } else { "_.,-~=*#" }.chars().collect();
     let level = |height: f64| levels[((height / top * 7.0).round() as usize).min(7)];
     Some(heights.into_iter().map(|height| height.map_or(' ', level)).collect())
-}
-
-#[test]
-fn a_bar_fills_in_eighths_and_never_overflows() {
-    assert_eq!([0.48, 2.0].map(|share| bar(share, true)), ["█████▊░░░░░░", "████████████"]);
-    assert_eq!(bar(0.48, false), "######......");
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use jobgauge_model::{Edit, Severity, Text};
+use jobgauge_study::Caution;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Terminal, harmless};
@@ -117,6 +118,14 @@ impl<'a> Page<'a> {
             self.line(&[(DIM, lead), (PLAIN, &link.title), (PLAIN, ": "), (CYAN, &link.url)])?;
         }
         Ok(())
+    }
+
+    pub fn cautions(&mut self, cautions: &[Caution]) -> io::Result<()> {
+        if !cautions.is_empty() {
+            self.blank()?;
+        }
+        let lead = (YELLOW.bold(), "warning: ");
+        cautions.iter().try_for_each(|caution| self.paragraph(lead, (PLAIN, &caution.text)))
     }
 
     /// Joins the parts that are not empty with a dot.

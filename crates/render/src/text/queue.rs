@@ -8,7 +8,7 @@ use jobgauge_model::{Efficiency, Job, Queued, Seconds, Standing, State, count, p
 
 use super::Terminal;
 use super::page::{BOLD, DIM, PLAIN, Page, RED};
-use super::table::{self, Cell, Column};
+use super::table::{self, Cell, Column, cell};
 use crate::wording;
 
 const COLUMNS: [Column; 13] = [
@@ -104,8 +104,4 @@ fn row((queued, efficiency): &Entry, tasks: usize, now: Timestamp, zone: &TimeZo
         cell(start),
         cell(job.hosts.as_ref().filter(|_| is_running)),
     ]
-}
-
-pub fn cell(value: Option<impl ToString>) -> Cell {
-    (PLAIN, value.map(|value| value.to_string()).unwrap_or_default())
 }

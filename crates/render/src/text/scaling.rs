@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use jobgauge_study::scaling::{Point, Scaling};
 
-use super::comparison::write_cautions;
-use super::one::bar;
+use super::bar::bar;
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, YELLOW};
 use super::table::{self, Column};
 use super::{Terminal, plot};
@@ -46,7 +45,7 @@ pub fn write(
             page.line(&[(GREEN.bold(), &advice)])?;
             page.paragraph((PLAIN, ""), (PLAIN, reason))?;
         }
-        write_cautions(page, &scaling.cautions)?;
+        page.cautions(&scaling.cautions)?;
     }
     Ok(())
 }

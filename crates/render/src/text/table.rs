@@ -21,6 +21,11 @@ pub struct Column {
 
 pub type Cell = (Style, String);
 
+/// A plain one, which is empty for an unknown value.
+pub fn cell(value: Option<impl ToString>) -> Cell {
+    (PLAIN, value.map(|value| value.to_string()).unwrap_or_default())
+}
+
 /// Leaves out a column whose cells are all empty.
 pub fn write(page: &mut Page, columns: &[Column], rows: &[Vec<Cell>]) -> io::Result<()> {
     let widths = fit(columns, rows, page.terminal.width);

@@ -6,7 +6,7 @@ use jobgauge_ledger::quota::{Line, Quotas};
 use jobgauge_ledger::{Balance, Statement};
 
 use super::Terminal;
-use super::one::bar;
+use super::bar::bar;
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, YELLOW};
 use super::table::{self, Column};
 use crate::wording::usage::{self as words, Table};

@@ -7,7 +7,8 @@ use jobgauge_study::comparison::{
     Basis, CONFIDENCE, Compared, Comparison, Measure, Noted, Summary, Verdict,
 };
 
-use super::{allocation, energy, fine_time, hours};
+use super::allocation;
+use super::quantities::{energy, fine_time, hours};
 
 pub const HEADINGS: [&str; 6] = ["", "Baseline", "Change", "Difference", "Interval", "Verdict"];
 

@@ -4,7 +4,7 @@ use jobgauge_model::{count, decimal, percent};
 use jobgauge_study::Estimate;
 use jobgauge_study::scaling::{Fit, Law, Point, Scaling, SizeUnit};
 
-use super::{energy, fine_time, hours, three_digits};
+use super::quantities::{energy, fine_time, hours, three_digits};
 
 /// `Strong scaling: system ARCHER, threads 2`
 pub fn title(scaling: &Scaling) -> String {

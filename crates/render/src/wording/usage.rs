@@ -3,7 +3,8 @@
 use jobgauge_ledger::{Balance, By, ClassRate, Covers, Figure, Ownership, Rate, Row, Statement};
 use jobgauge_model::{Energy, count, decimal, percent};
 
-use super::{energy, hours, joined, three_digits};
+use super::joined;
+use super::quantities::{energy, hours, three_digits};
 
 /// The first columns say what a row is about, and the others are figures.
 pub struct Table {
@@ -135,7 +136,7 @@ pub fn share_used(balance: &Balance) -> String {
 /// `1.2 kWh measured, 0.31 EUR, 0.48 kg CO2e`
 pub fn priced_energy(figures: &Energy) -> String {
     joined([
-        Some(format!("{} {}", energy(figures.kwh * 3.6e6), kind(figures))),
+        Some(format!("{} {}", energy(figures.kwh * Energy::JOULES_A_KWH), kind(figures))),
         cost(figures)
             .map(|cost| if figures.currency.is_some() { cost } else { format!("cost {cost}") }),
         figures.co2e_kg.map(|kg| match kg {
