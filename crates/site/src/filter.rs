@@ -1,8 +1,7 @@
 //! Which of the runs a report is about.
 
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp, civil};
-use jobgauge_model::{Evidence, Job, Scheduler, Seconds, State, Text};
+use jiff::Timestamp;
+use jobgauge_model::{Evidence, Job, Scheduler, State, Text};
 
 /// An empty list lets everything through.
 #[derive(Clone, Debug, Default)]
@@ -83,28 +82,6 @@ fn glob(pattern: &str, text: &str) -> bool {
     inner.and_then(|inner| middle.split('*').try_fold(inner, skip_past)).is_some()
 }
 
-/// Reads `2026-03-01`, `2026-03-01T08:00`, RFC 3339, `today`, `yesterday`, or a time ago: `7d`.
-pub fn parse_time(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, String> {
-    let today = zone.to_datetime(now).date();
-    let local = match text {
-        "today" => Some(today.into()),
-        "yesterday" => today.yesterday().ok().map(Into::into),
-        _ => text.parse::<civil::DateTime>().ok(),
-    };
-    let ago = || {
-        let span = text.parse::<Seconds>().ok().filter(|_| text.ends_with(char::is_alphabetic))?;
-        now.checked_sub(SignedDuration::try_from_secs_f64(span.0).ok()?).ok()
-    };
-    // Fewer digits would be a date or a mistake.
-    let unix = || {
-        Timestamp::from_second(text.parse().ok().filter(|_| (9..=11).contains(&text.len()))?).ok()
-    };
-    let exact = text.parse().ok().or_else(unix).or((text == "now").then_some(now));
-    (exact.or_else(|| zone.to_timestamp(local?).ok()).or_else(ago)).ok_or_else(|| {
-        format!("{text:?} is not a time; write it like 2026-03-01, 2026-03-01T08:00 or 7d")
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use jobgauge_model::ArrayTask;
@@ -137,18 +114,6 @@ mod tests {
     fn a_star_stands_for_any_text() {
         assert!(["md_run", "md*", "*run", "m*_*n", "*"].iter().all(|p| glob(p, "md_run")));
         assert!(!["md", "*md", "md_r*run", "m*x*n"].iter().any(|p| glob(p, "md_run")));
-    }
-
-    #[test]
-    fn times_in_every_spelling() {
-        let now = "2026-03-08T12:00:00Z".parse().unwrap();
-        let zone = TimeZone::fixed(jiff::tz::offset(1));
-        let read = |text| parse_time(text, now, &zone).map(|at| at.to_string());
-        assert_eq!(read("2026-03-01").unwrap(), "2026-02-28T23:00:00Z");
-        assert_eq!(read("2026-03-01T08:00:00Z").unwrap(), "2026-03-01T08:00:00Z");
-        assert_eq!(read("yesterday").unwrap(), "2026-03-06T23:00:00Z");
-        assert_eq!(read("7d").unwrap(), "2026-03-01T12:00:00Z");
-        assert!(read("01/03/2026").is_err() && read("2026").is_err());
     }
 
     #[test]

@@ -150,7 +150,7 @@ pub fn read(
 
 /// Adds what the site knows to a run's record, and settles how it ended. Comes before judging.
 pub fn prepare(run: &mut Evidence, config: &Config) {
-    fill_gaps(&mut run.job, config.scheduler, &config.policy);
+    assume_site_defaults(&mut run.job, config.scheduler, &config.policy);
     jobgauge_analysis::settle(run, &config.policy);
 }
 
@@ -197,10 +197,10 @@ pub(crate) fn attach_outputs(
 /// is right after `su`.
 pub fn user_name(host: &Host) -> Option<String> {
     let asked = host.run("id", &["-un"]).ok().map(|mut name| name.read_to_end().trim().to_owned());
-    asked.or_else(|| Some(host.var("USER").or(host.var("LOGNAME"))?.into()))
+    asked.or_else(|| Some(host.login_name()?.into()))
 }
 
-fn fill_gaps(job: &mut Job, scheduler: Option<Scheduler>, policy: &Policy) {
+fn assume_site_defaults(job: &mut Job, scheduler: Option<Scheduler>, policy: &Policy) {
     if job.source == Source::Recording {
         return;
     }

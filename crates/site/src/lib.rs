@@ -16,13 +16,15 @@ mod quotas;
 mod reports;
 mod scraped;
 mod served;
+mod served_usage;
+mod times;
 mod usage;
 
 pub use config::{Config, ConfigError, Described, FollowConfig, ServerConfig, draft};
 pub use config::{LdapConfig, LoginConfig, OidcConfig, ProjectPattern};
 pub use dialects::Dialects;
 pub use files::{Archived, Progress};
-pub use filter::{Filter, parse_time};
+pub use filter::Filter;
 pub use gather::{
     GatherError, Gathered, MOST_RUNS_WITH_SERIES, Order, gather, prepare, read, user_name,
 };
@@ -34,4 +36,6 @@ pub use quotas::QuotaReader;
 pub use reports::Reports;
 pub use scraped::{last_known, may_be_scraped, scraped_series};
 pub use served::{Served, gather_served};
-pub use usage::{PeriodWords, ServedUsage, Usage, gather_usage};
+pub use served_usage::ServedUsage;
+pub use times::{PeriodWords, parse_time};
+pub use usage::{Usage, gather_usage};

@@ -63,11 +63,10 @@ impl QuotaReader {
         user: Option<&str>,
         projects: impl IntoIterator<Item = &'a str>,
     ) -> Quotas {
-        let me = || self.me.get_or_init(|| user_name(&self.host)).as_deref();
         let commands = match &self.configured {
             Some(commands) => commands.clone(),
             None => Some(self.installed())
-                .filter(|found| !found.is_empty() && user.is_some() && user == me())
+                .filter(|found| !found.is_empty() && user.is_some() && user == self.me())
                 .unwrap_or_default(),
         };
         let projects =
@@ -88,10 +87,9 @@ impl QuotaReader {
 
     /// Those of the one user who is asked about, or else of whoever runs this, and of their projects.
     pub fn beside(&self, statement: &Statement, question: &Question) -> Quotas {
-        let me = || self.me.get_or_init(|| user_name(&self.host)).as_deref();
         let user = match &question.users[..] {
             [user] => Some(user.as_str()),
-            _ => me(),
+            _ => self.me(),
         };
         let column = statement.by.iter().position(|by| *by == By::Project);
         let column = column.filter(|_| question.users.len() == 1);
@@ -110,6 +108,10 @@ impl QuotaReader {
                 finding.why += " Today's quotas could not be read; `jobgauge usage` says why.";
             }
         }
+    }
+
+    fn me(&self) -> Option<&str> {
+        self.me.get_or_init(|| user_name(&self.host)).as_deref()
     }
 
     fn installed(&self) -> Vec<QuotaCommand> {

@@ -1,74 +1,14 @@
-//! Service units from accounting alone, and as a server hands them to `usage`.
+//! Service units from accounting alone.
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use jobgauge_ledger::{Balance, Grant, Period, Question, Statement, Tally};
 use jobgauge_model::{Evidence, Seconds, Skipped, State, Text};
 use jobgauge_schedulers::Host;
-use serde::{Deserialize, Serialize};
 
-use crate::{Config, Filter, GatherError, Gathered, Order, Progress, Reports, gather, parse_time};
+use crate::{Config, Filter, GatherError, Gathered, Order, Progress, Reports, gather};
 
-const VERSION: u32 = 1;
 /// For "all time", since a scheduler that is given no beginning picks its own.
 const BEFORE_ANY_JOB: Timestamp = Timestamp::constant(631_152_000, 0);
-
-/// `GET /api/v1/usage?format=statement`
-#[derive(Serialize, Deserialize)]
-pub struct ServedUsage {
-    version: u32,
-    statement: Statement,
-}
-
-impl ServedUsage {
-    pub fn new(statement: Statement) -> Self {
-        Self { version: VERSION, statement }
-    }
-
-    pub fn read(body: &[u8]) -> Result<Statement, String> {
-        let cause = match serde_json::from_slice(body) {
-            Ok(Self { version: VERSION, statement }) if is_whole(&statement) => {
-                return Ok(statement);
-            }
-            Ok(Self { version, .. }) => format!("it has format {version}"),
-            Err(error) => error.to_string(),
-        };
-        Err(format!("cannot read the server's answer ({cause}); is it a later jobgauge?"))
-    }
-}
-
-fn is_whole(Statement { by, rows, .. }: &Statement) -> bool {
-    rows.iter().all(|row| row.keys.len() == by.len())
-}
-
-/// A period as people give it. Each part that is given narrows it.
-#[derive(Clone, Copy, Default)]
-pub struct PeriodWords<'a> {
-    /// Such as `last month`.
-    pub name: Option<&'a str>,
-    /// A time, or a period that stands for its beginning.
-    pub since: Option<&'a str>,
-    pub until: Option<&'a str>,
-}
-
-impl PeriodWords<'_> {
-    pub fn read(self, now: Timestamp, zone: &TimeZone) -> Result<Period, String> {
-        let named = self.name.map(|name| Period::named(name, now, zone)).transpose()?;
-        let time = |text: Option<&str>| match text {
-            None => Ok(None),
-            Some(text) => parse_time(text, now, zone).map(Some).or_else(|error| {
-                Period::named(text, now, zone).map(|period| period.since).map_err(|_| error)
-            }),
-        };
-        let Period { since, until } = named.unwrap_or_default();
-        let (since, until) =
-            (since.max(time(self.since)?), until.into_iter().chain(time(self.until)?).min());
-        if since.zip(until).is_some_and(|(since, until)| since >= until) {
-            return Err("the period is empty: `until` is the first moment after it".into());
-        }
-        Ok(Period { since, until })
-    }
-}
 
 pub struct Usage {
     pub statement: Statement,

@@ -176,8 +176,8 @@ fn cores(node: &NodeStatus) -> Option<u32> {
 }
 
 fn size(size: Bytes) -> String {
-    let (count, unit) = Bytes(size.0 >> 20 << 20).max(Bytes::MIB).in_whole_units();
-    format!("\"{count}{unit}\"")
+    let rounded_down = Bytes(size.0 >> 20 << 20);
+    string(&rounded_down.max(Bytes::MIB).for_directive())
 }
 
 fn duration(Seconds(seconds): Seconds) -> String {

@@ -49,7 +49,7 @@ impl FollowConfig {
     }
 }
 
-fn interval<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+pub(super) fn interval<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
     FollowConfig::checked_interval(Seconds::deserialize(from)?).map_err(Error::custom)
 }
 

@@ -5,11 +5,11 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jobgauge_model::{Seconds, Text};
+use jobgauge_model::Text;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::FollowConfig;
+use super::follow::interval;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,7 +19,7 @@ pub struct LoginConfig {
     /// Whether the schedulers say who belongs to a project, and who leads it.
     pub scheduler_projects: bool,
     /// How often the directory and the schedulers are asked about people.
-    #[serde(deserialize_with = "duration")]
+    #[serde(deserialize_with = "interval")]
     pub refresh: Duration,
     pub groups: GroupRules,
     pub projects: BTreeMap<Text, ProjectConfig>,
@@ -78,7 +78,7 @@ pub struct LdapConfig {
     pub group_base: Option<String>,
     #[serde(deserialize_with = "filter")]
     pub group_filter: String,
-    #[serde(deserialize_with = "duration")]
+    #[serde(deserialize_with = "interval")]
     pub timeout: Duration,
 }
 
@@ -228,10 +228,6 @@ fn with_user<E: Error>(text: String) -> Result<String, E> {
 fn issuer<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     let url = Some(String::deserialize(from)?).filter(|url| OidcConfig::is_safe_url(url));
     url.ok_or_else(|| Error::custom("the issuer is an https:// URL, or http:// on loopback"))
-}
-
-fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
-    FollowConfig::checked_interval(Seconds::deserialize(from)?).map_err(Error::custom)
 }
 
 #[test]

@@ -1,38 +1,37 @@
 //! The optional configuration file. docs/configuration.md describes its keys.
 
 mod draft;
+mod file;
 mod follow;
+mod layers;
 mod login;
+mod node;
 mod server;
 mod site_rules;
 mod storage;
 mod submit;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 use jiff::tz::TimeZone;
-use jobgauge_analysis::{
-    Limits, Override, OwnRule, Policy, Program, Programs, Settings, Thresholds, Words,
-};
+use jobgauge_analysis::{Policy, Program, Programs, Settings};
 use jobgauge_ledger::Accounting;
 use jobgauge_ledger::quota::QuotaCommand;
-use jobgauge_model::{Bytes, NodeSpec, Scheduler, Seconds, Text};
+use jobgauge_model::{Scheduler, Seconds};
 use jobgauge_notify::NotifyConfig;
 use jobgauge_prometheus::PrometheusConfig;
-use jobgauge_scripts::Submission;
-use serde::Deserialize;
 use toml::{Spanned, Table};
 
 pub use draft::{Described, draft};
 pub use follow::FollowConfig;
 pub use login::{LdapConfig, LoginConfig, OidcConfig, ProjectPattern};
 pub use server::ServerConfig;
-use storage::StorageConfig;
 
-const SECTIONS: [&str; 3] = ["rules", "limits", "node"];
+use self::file::File;
+use self::storage::StorageConfig;
+
 const MOST_BYTES: u64 = 16 << 20;
 const MOST_PROGRAMS: usize = 1000;
 
@@ -121,7 +120,7 @@ impl Config {
             ..Settings::default()
         };
         let mut config = Self {
-            policy: policy(&raw, &common)?,
+            policy: layers::policy(&raw, &common)?,
             quota: file.quota,
             notify: file.notify,
             accounting: file.accounting,
@@ -153,43 +152,6 @@ impl Config {
     }
 }
 
-/// The site's tables, overlaid by the partition's, the cluster's, and that cluster's partition's.
-fn policy(site: &Table, common: &Settings) -> Result<Policy, Fault> {
-    let mut overrides = Vec::new();
-    let mut add = |cluster: Option<&str>, partition: Option<&str>, layers: &[Option<&Table>]| {
-        let (cluster, partition) = (cluster.map(Text::from), partition.map(Text::from));
-        settings(layers, common)
-            .map(|settings| overrides.push(Override { cluster, partition, settings }))
-    };
-    for (cluster, own) in children(site, "cluster") {
-        for (partition, _) in children(own, "partition").chain(children(site, "partition")) {
-            let [shared, its] =
-                [site, own].map(|table| table.get("partition")?.get(partition)?.as_table());
-            add(Some(cluster), Some(partition), &[Some(site), Some(own), shared, its])?;
-        }
-        add(Some(cluster), None, &[Some(site), Some(own)])?;
-    }
-    for (partition, own) in children(site, "partition") {
-        add(None, Some(partition), &[Some(site), Some(own)])?;
-    }
-    Ok(Policy { site: settings(&[Some(site)], common)?, overrides })
-}
-
-fn children<'a>(table: &'a Table, key: &str) -> impl Iterator<Item = (&'a str, &'a Table)> {
-    let children = table.get(key).and_then(toml::Value::as_table).into_iter().flatten();
-    children.filter_map(|(name, child)| Some((name.as_str(), child.as_table()?)))
-}
-
-fn settings(layers: &[Option<&Table>], common: &Settings) -> Result<Settings, Fault> {
-    let [rules, limits, node] = SECTIONS.map(|section| {
-        let tables = layers.iter().filter_map(|layer| (*layer)?.get(section)?.as_table());
-        tables.flat_map(Table::clone).collect::<Table>()
-    });
-    let rules: Thresholds = rules.try_into()?;
-    let (limits, node) = (limits.try_into()?, node.try_into::<Node>()?.into());
-    Ok(Settings { rules, limits, node, ..common.clone() })
-}
-
 /// The built-in table with the site's entries. Each goes in front, so the last is added first.
 fn programs(own: Vec<Spanned<Program>>) -> Result<Programs, Fault> {
     if let Some(excess) = own.get(MOST_PROGRAMS) {
@@ -215,104 +177,6 @@ impl Fault {
 impl From<toml::de::Error> for Fault {
     fn from(error: toml::de::Error) -> Self {
         Self { at: error.span().map(|span| span.start), cause: error.message().into() }
-    }
-}
-
-/// The fields that begin with `_` are only checked here; `policy` reads them.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    scheduler: Option<Spanned<String>>,
-    timezone: Option<Spanned<String>>,
-    command_timeout: Option<Seconds>,
-    #[serde(default)]
-    notify: NotifyConfig,
-    #[serde(default)]
-    accounting: Accounting,
-    #[serde(default)]
-    server: ServerConfig,
-    #[serde(default)]
-    storage: StorageConfig,
-    #[serde(default)]
-    login: LoginConfig,
-    #[serde(default)]
-    follow: Vec<FollowConfig>,
-    #[serde(default)]
-    prometheus: PrometheusConfig,
-    #[serde(default)]
-    clustercockpit: jobgauge_clustercockpit::Config,
-    #[serde(default)]
-    program: Vec<Spanned<Program>>,
-    #[serde(default)]
-    rule: Vec<Spanned<OwnRule>>,
-    #[serde(default)]
-    words: BTreeMap<Spanned<String>, Words>,
-    quota: Option<Vec<QuotaCommand>>,
-    #[serde(default, rename = "rules")]
-    _rules: Thresholds,
-    #[serde(default, rename = "limits")]
-    _limits: Limits,
-    #[serde(default, rename = "node")]
-    _node: Node,
-    #[serde(default, rename = "submit")]
-    _submit: Submission,
-    #[serde(default, rename = "partition")]
-    _partitions: BTreeMap<String, Layer<Nothing>>,
-    #[serde(default, rename = "cluster")]
-    _clusters: BTreeMap<String, Layer<BTreeMap<String, Layer<Nothing>>>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Layer<Partitions: Default> {
-    #[serde(rename = "rules")]
-    _rules: Thresholds,
-    #[serde(rename = "limits")]
-    _limits: Limits,
-    #[serde(rename = "node")]
-    _node: Node,
-    #[serde(rename = "submit")]
-    _submit: Submission,
-    #[serde(rename = "partition")]
-    _partitions: Partitions,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Nothing {}
-
-/// The `[node]` table, in the units of a data sheet.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Node {
-    cores: Option<u32>,
-    threads_per_core: Option<u32>,
-    memory: Option<Bytes>,
-    gpus: Option<u32>,
-    mem_bandwidth_gb_s: Option<f64>,
-    interconnect_gbit_s: Option<f64>,
-    file_system_gbit_s: Option<f64>,
-    scalar_gflop_s: Option<f64>,
-    simd_gflop_s: Option<f64>,
-}
-
-impl From<Node> for NodeSpec {
-    fn from(node: Node) -> Self {
-        let giga =
-            |rate: Option<f64>| rate.map(|rate| rate * 1e9).filter(|r| r.is_normal() && *r > 0.0);
-        let bytes = |bits: f64| bits / 8.0;
-        Self {
-            cores: node.cores,
-            threads_per_core: node.threads_per_core,
-            memory: node.memory,
-            gpus: node.gpus,
-            mem_bandwidth: giga(node.mem_bandwidth_gb_s),
-            interconnect: giga(node.interconnect_gbit_s).map(bytes),
-            file_system: giga(node.file_system_gbit_s).map(bytes),
-            flops_scalar: giga(node.scalar_gflop_s),
-            flops_simd: giga(node.simd_gflop_s),
-            ..Self::default()
-        }
     }
 }
 

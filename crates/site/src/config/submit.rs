@@ -4,7 +4,8 @@ use jobgauge_model::{Job, Seconds, Text};
 use jobgauge_scripts::{NodeClass, Submission};
 use toml::Table;
 
-use super::{Config, children};
+use super::Config;
+use super::layers::children;
 
 impl Config {
     /// What a job may ask for there. Without a partition it is the default one's or, if the site

@@ -49,7 +49,14 @@ struct Guess {
 struct Logged {
     problem: Option<String>,
     shortfall: Option<String>,
+    /// By [`Answer`].
     skipped: [Option<String>; 2],
+}
+
+#[derive(Clone, Copy)]
+enum Answer {
+    Queue,
+    Accounting,
 }
 
 impl Follower {
@@ -206,7 +213,7 @@ impl Follower {
         if let Some(guess) = &self.guess {
             guess.has_any_answered.store(true, Ordering::Relaxed);
         }
-        self.add_jobs(queue, 0, update);
+        self.add_jobs(queue, Answer::Queue, update);
         update.has_whole_queue = true;
         update.nodes = Some(self.watch.nodes(&self.host)?);
         Ok(())
@@ -230,7 +237,7 @@ impl Follower {
                 if update.has_whole_queue {
                     ended.reading.runs.retain(|run| !run.job.state.is_active());
                 }
-                self.add_jobs(ended.reading, 1, update);
+                self.add_jobs(ended.reading, Answer::Accounting, update);
                 // Whole seconds are what every sink gives back unchanged.
                 let whole = |at: Timestamp| Timestamp::from_second(at.as_second()).ok();
                 update.cursor = ended.cursor.and_then(whole);
@@ -250,12 +257,11 @@ impl Follower {
         }
     }
 
-    /// `source` tells the queue's skipped records from accounting's.
-    fn add_jobs(&mut self, reading: Reading, source: usize, update: &mut Update) {
+    fn add_jobs(&mut self, reading: Reading, answer: Answer, update: &mut Update) {
         update.jobs.extend(reading.runs.into_iter().map(|run| run.job));
         let Some(first) = reading.skipped.first() else { return };
-        if self.logged.skipped[source].replace(first.reason.clone()).as_ref() != Some(&first.reason)
-        {
+        let logged = &mut self.logged.skipped[answer as usize];
+        if logged.replace(first.reason.clone()).as_ref() != Some(&first.reason) {
             let (records, from, cause) =
                 (reading.skipped.len(), first.source.as_str(), &first.reason);
             tracing::warn!(cluster = self.label(), records, from, cause, "skipped records");

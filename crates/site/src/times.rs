@@ -1,0 +1,74 @@
+//! Times and periods as people write them.
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp, civil};
+use jobgauge_ledger::Period;
+use jobgauge_model::Seconds;
+
+/// Reads `2026-03-01`, `2026-03-01T08:00`, RFC 3339, `today`, `yesterday`, or a time ago: `7d`.
+pub fn parse_time(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, String> {
+    let today = zone.to_datetime(now).date();
+    let local = match text {
+        "today" => Some(today.into()),
+        "yesterday" => today.yesterday().ok().map(Into::into),
+        _ => text.parse::<civil::DateTime>().ok(),
+    };
+    let ago = || {
+        let span = text.parse::<Seconds>().ok().filter(|_| text.ends_with(char::is_alphabetic))?;
+        now.checked_sub(SignedDuration::try_from_secs_f64(span.0).ok()?).ok()
+    };
+    // Fewer digits would be a date or a mistake.
+    let unix = || {
+        Timestamp::from_second(text.parse().ok().filter(|_| (9..=11).contains(&text.len()))?).ok()
+    };
+    let exact = text.parse().ok().or_else(unix).or((text == "now").then_some(now));
+    (exact.or_else(|| zone.to_timestamp(local?).ok()).or_else(ago)).ok_or_else(|| {
+        format!("{text:?} is not a time; write it like 2026-03-01, 2026-03-01T08:00 or 7d")
+    })
+}
+
+/// A period as people give it. Each part that is given narrows it.
+#[derive(Clone, Copy, Default)]
+pub struct PeriodWords<'a> {
+    /// Such as `last month`.
+    pub name: Option<&'a str>,
+    /// A time, or a period that stands for its beginning.
+    pub since: Option<&'a str>,
+    pub until: Option<&'a str>,
+}
+
+impl PeriodWords<'_> {
+    pub fn read(self, now: Timestamp, zone: &TimeZone) -> Result<Period, String> {
+        let named = self.name.map(|name| Period::named(name, now, zone)).transpose()?;
+        let time = |text: Option<&str>| match text {
+            None => Ok(None),
+            Some(text) => parse_time(text, now, zone).map(Some).or_else(|error| {
+                Period::named(text, now, zone).map(|period| period.since).map_err(|_| error)
+            }),
+        };
+        let Period { since, until } = named.unwrap_or_default();
+        let (since, until) =
+            (since.max(time(self.since)?), until.into_iter().chain(time(self.until)?).min());
+        if since.zip(until).is_some_and(|(since, until)| since >= until) {
+            return Err("the period is empty: `until` is the first moment after it".into());
+        }
+        Ok(Period { since, until })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_in_every_spelling() {
+        let now = "2026-03-08T12:00:00Z".parse().unwrap();
+        let zone = TimeZone::fixed(jiff::tz::offset(1));
+        let read = |text| parse_time(text, now, &zone).map(|at| at.to_string());
+        assert_eq!(read("2026-03-01").unwrap(), "2026-02-28T23:00:00Z");
+        assert_eq!(read("2026-03-01T08:00:00Z").unwrap(), "2026-03-01T08:00:00Z");
+        assert_eq!(read("yesterday").unwrap(), "2026-03-06T23:00:00Z");
+        assert_eq!(read("7d").unwrap(), "2026-03-01T12:00:00Z");
+        assert!(read("01/03/2026").is_err() && read("2026").is_err());
+    }
+}
