@@ -3,16 +3,24 @@
 //! `cpu_user,hostname=n001,type=hwthread,type-id=3,unit=Percent value=97.5 1750000020`
 
 mod frames;
+mod known;
+mod plain;
 mod syntax;
 mod tags;
 #[cfg(test)]
 mod tests;
 
-use jobgauge_model::{Delivery, Millis};
+use jobgauge_model::{Delivery, Millis, Text};
+use memchr::memchr_iter;
 
 use self::frames::Frames;
+use self::known::{Known, Meaning};
+use self::plain::Plain;
 use self::syntax::Line;
 use self::tags::Tags;
+
+/// It bounds the memory that one body can take. Hosts that are alike share their channels.
+const MOST_NEW_CHANNELS: usize = 200_000;
 
 /// What holds for lines that do not say.
 #[derive(Clone, Copy, Debug)]
@@ -45,31 +53,75 @@ pub fn parse(body: &[u8], defaults: Defaults) -> Result<Vec<Delivery>, LineError
         line: 1 + body[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count(),
         cause: "it is not UTF-8 text".into(),
     })?;
-    let (mut line, mut frames) = (Line::default(), Frames::default());
-    for (text, number) in text.split('\n').zip(1..) {
-        // Files that were joined can each begin with a byte order mark.
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text).trim_ascii();
-        if !text.is_empty() && !text.starts_with('#') {
-            (line.read(text).and_then(|()| add(&line, defaults, &mut frames)))
-                .map_err(|cause| LineError { line: number, cause })?;
+    Known::with(|known| {
+        let most_channels = known.channel_count() + MOST_NEW_CHANNELS;
+        let (line, frames) = Default::default();
+        let mut body = Body { defaults, known, most_channels, line, frames };
+        let mut start = 0;
+        for (end, line) in memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).zip(1..) {
+            body.add(&text[start..end]).map_err(|cause| LineError { line, cause })?;
+            start = end + 1;
         }
-    }
-    Ok(frames.into_deliveries())
+        Ok(body.frames.into_deliveries(body.known))
+    })
 }
 
-fn add(line: &Line, defaults: Defaults, frames: &mut Frames) -> Result<(), String> {
-    if line.numbers.is_empty() {
-        return Ok(());
+/// One that is being read.
+struct Body<'a> {
+    defaults: Defaults<'a>,
+    known: &'a mut Known,
+    most_channels: usize,
+    line: Line<'a>,
+    frames: Frames,
+}
+
+impl<'a> Body<'a> {
+    fn add(&mut self, text: &'a str) -> Result<(), String> {
+        // Files that were joined can each begin with a byte order mark.
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).trim_ascii();
+        if text.is_empty() || text.starts_with('#') {
+            return Ok(());
+        }
+        let plain = Plain::of(text);
+        if let Some(plain) = &plain
+            && let Some(Meaning { cluster, channel }) = self.known.meaning(plain)
+        {
+            let cluster = cluster.as_deref().unwrap_or(self.defaults.cluster);
+            let frame = self.frames.frame(cluster, plain.host, self.defaults.at(plain.timestamp));
+            return self.frames.add(frame, *channel, plain.value);
+        }
+        self.add_by_grammar(text, plain.as_ref())
     }
-    let tags = Tags::of(&line.tags)?;
-    let at = line.timestamp.map_or(defaults.now, |timestamp| {
-        defaults.precision.unwrap_or_else(|| Precision::of(timestamp)).to_millis(timestamp)
-    });
-    let frame = frames.frame(tags.cluster.unwrap_or(defaults.cluster), tags.host, at);
-    for (field, value) in &line.numbers {
-        frames.add(frame, tags.channel(&line.measurement, field), *value)?;
+
+    fn add_by_grammar(&mut self, text: &'a str, plain: Option<&Plain>) -> Result<(), String> {
+        let Self { defaults, known, most_channels, line, frames } = self;
+        line.read(text)?;
+        if line.numbers.is_empty() {
+            return Ok(());
+        }
+        let tags = Tags::of(&line.tags)?;
+        let at = line.timestamp.map_or(defaults.now, |timestamp| defaults.at(timestamp));
+        let frame = frames.frame(tags.cluster.unwrap_or(defaults.cluster), tags.host, at);
+        for (field, value) in &line.numbers {
+            let channel = known.number(tags.channel(&line.measurement, field));
+            if known.channel_count() > *most_channels {
+                return Err(format!(
+                    "there are more than {MOST_NEW_CHANNELS} different series, hosts aside"
+                ));
+            }
+            frames.add(frame, channel, *value)?;
+            if let Some(plain) = plain {
+                known.learn(plain, Meaning { cluster: tags.cluster.map(Text::from), channel });
+            }
+        }
+        Ok(())
     }
-    Ok(())
+}
+
+impl Defaults<'_> {
+    fn at(self, timestamp: i64) -> Millis {
+        self.precision.unwrap_or_else(|| Precision::of(timestamp)).to_millis(timestamp)
+    }
 }
 
 impl Precision {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// Of a measurement with its tags, and of a field's name. Each field copies them.
-const MOST_NAME_BYTES: usize = 1024;
+pub const MOST_NAME_BYTES: usize = 1024;
 
 pub type Word<'a> = Cow<'a, str>;
 
@@ -150,7 +150,7 @@ impl<'a> Rest<'a> {
     }
 }
 
-fn number(written: &str) -> Option<f64> {
+pub fn number(written: &str) -> Option<f64> {
     if let Some(digits) = written.strip_suffix('i') {
         return digits.parse::<i64>().ok().map(|integer| integer as f64);
     }

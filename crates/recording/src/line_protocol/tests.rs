@@ -146,6 +146,20 @@ proptest! {
         prop_assert_eq!(&frames[0].values, &[value]);
     }
 
+    /// A second space changes no meaning, but makes a line go through the grammar.
+    #[test]
+    fn a_line_that_was_seen_before_means_what_the_grammar_says(
+        body in concat!(
+            r"([mn](,cluster=[cd]|,host=[ab]|,type=core)?,host(name)?=(a|b|a\.x|a\\,b|a=|\.|)",
+            r"(,type-id=[12]|,hostname=c|,unit=)? value=(1|2i|-0|T|nan|inf|1,x=2)( 1| 2| x|)\n){1,3}",
+        ),
+    ) {
+        let by_grammar = parse(body.replace(" value", "  value").as_bytes(), DEFAULTS);
+        for _ in 0..2 {
+            prop_assert_eq!(&parse(body.as_bytes(), DEFAULTS), &by_grammar);
+        }
+    }
+
     #[test]
     fn anything_gives_whole_frames_or_a_line_that_exists(
         body in r#"(m,host=a([,= \\"é1]|,type=| value=| v=1| 99999999999){0,6}\n?){0,3}"#,

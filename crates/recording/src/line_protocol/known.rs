@@ -1,0 +1,106 @@
+//! What earlier lines have taught. Every node of a cluster sends the same series, minute after minute.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use jobgauge_model::{Channel, Text};
+
+use super::plain::Plain;
+
+/// Past this, it is not kept for the next body. A kind of node takes about 250 kB.
+const MOST_BYTES: usize = 16 << 20;
+const MOST_IDLE: usize = 4;
+
+static IDLE: Mutex<Vec<Known>> = Mutex::new(Vec::new());
+
+/// A channel's position in [`Known`].
+pub type Number = u32;
+
+#[derive(Default)]
+pub struct Known {
+    channels: Vec<Channel>,
+    numbers: HashMap<Channel, Number>,
+    /// By a line's measurement and tags, less the name of its host.
+    meanings: HashMap<Box<[u8]>, Meaning>,
+    /// By their channels' numbers, ascending.
+    layouts: HashMap<Vec<Number>, Layout>,
+    /// Roughly, of all the above.
+    bytes: usize,
+    key: Vec<u8>,
+}
+
+pub struct Meaning {
+    pub cluster: Option<Text>,
+    pub channel: Number,
+}
+
+pub struct Layout {
+    /// Sorted, so that the order of the lines does not matter.
+    pub channels: Arc<[Channel]>,
+    /// Those of `channels`.
+    pub numbers: Vec<Number>,
+}
+
+impl Known {
+    /// Lends `work` what some earlier call has left.
+    pub fn with<T>(work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut known = idle().pop().unwrap_or_default();
+        let outcome = work(&mut known);
+        let mut idle = idle();
+        if known.bytes <= MOST_BYTES && idle.len() < MOST_IDLE {
+            idle.push(known);
+        }
+        outcome
+    }
+
+    pub fn channel_count(&self) -> usize {
+        self.channels.len()
+    }
+
+    pub fn number(&mut self, channel: Channel) -> Number {
+        *self.numbers.entry(channel).or_insert_with_key(|channel| {
+            self.bytes += 2 * bytes_of(channel);
+            self.channels.push(channel.clone());
+            self.channels.len() as Number - 1
+        })
+    }
+
+    pub fn meaning(&mut self, line: &Plain) -> Option<&Meaning> {
+        self.set_key(line);
+        self.meanings.get(self.key.as_slice())
+    }
+
+    pub fn learn(&mut self, line: &Plain, meaning: Meaning) {
+        if self.bytes <= MOST_BYTES {
+            self.set_key(line);
+            self.bytes += self.key.len() + size_of::<(Box<[u8]>, Meaning)>();
+            self.meanings.insert(self.key.as_slice().into(), meaning);
+        }
+    }
+
+    /// The numbers are distinct and ascending.
+    pub fn layout(&mut self, numbers: Vec<Number>) -> &Layout {
+        self.layouts.entry(numbers).or_insert_with_key(|numbers| {
+            let channel = |number: &Number| &self.channels[*number as usize];
+            let mut numbers = numbers.clone();
+            numbers.sort_unstable_by_key(channel);
+            self.bytes += numbers.iter().map(channel).map(bytes_of).sum::<usize>();
+            Layout { channels: numbers.iter().map(channel).cloned().collect(), numbers }
+        })
+    }
+
+    fn set_key(&mut self, Plain { around_host: [before, after], .. }: &Plain) {
+        self.key.clear();
+        self.key.extend_from_slice(before.as_bytes());
+        self.key.extend_from_slice(after.as_bytes());
+    }
+}
+
+fn idle() -> MutexGuard<'static, Vec<Known>> {
+    IDLE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn bytes_of(Channel { name, unit, id, part, .. }: &Channel) -> usize {
+    let texts = [Some(name), Some(unit), id.as_ref(), part.as_ref()].into_iter().flatten();
+    size_of::<Channel>() + texts.map(Text::len).sum::<usize>()
+}
