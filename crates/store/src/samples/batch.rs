@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use jobgauge_model::{Channel, Delivery, Frame, Millis, Text};
+use jobgauge_model::{Delivery, Frame, Millis, Text};
 use rusqlite::{Connection, OptionalExtension};
 
 use super::days::Day;
-use super::layout::{self, Digest, Layouts};
+use super::layout::{self, Digest, Digests, Layouts};
 use super::limits::{self, MOST_DAYS_A_WRITE, MOST_SERIES};
 use super::snapshots::{JobRow, NodeRow};
 use super::{PERIOD, Subject};
@@ -45,10 +44,8 @@ fn subject_of<'a>(cluster: &'a str, frame: &'a Frame) -> Subject<'a> {
 }
 
 impl Batch {
-    pub fn new(deliveries: Vec<Delivery>, now: Millis) -> Result<Self> {
+    pub fn new(deliveries: Vec<Delivery>, digests: &Digests, now: Millis) -> Result<Self> {
         let mut batch = Self { days: BTreeMap::new() };
-        // By address, which stays taken because the batch keeps the frame.
-        let mut digests = HashMap::<*const [Channel], Digest>::default();
         for Delivery { cluster, frames, nodes, jobs } in deliveries {
             for frame in frames {
                 let subject = subject_of(&cluster, &frame);
@@ -57,13 +54,7 @@ impl Batch {
                 if frame.values.is_empty() {
                     continue;
                 }
-                let digest = match digests.entry(Arc::as_ptr(&frame.channels)) {
-                    Entry::Occupied(known) => *known.get(),
-                    Entry::Vacant(entry) => {
-                        limits::check_channels(subject, &frame.channels)?;
-                        *entry.insert(layout::digest(&frame.channels))
-                    }
-                };
+                let digest = digests.of(subject, &frame.channels)?;
                 let day = batch.day(frame.at)?;
                 day.frames.push(FrameRow { cluster: cluster.clone(), digest, frame });
             }
@@ -111,7 +102,8 @@ impl DayBatch {
     ) -> Result<()> {
         let subject = register(day, rows[0].subject())?;
         let mut add = day.prepare_cached(
-            "INSERT INTO frames (subject, period, at, layout, numbers) VALUES (?, ?, ?, ?, ?)",
+            "INSERT INTO frames (subject, period, at, layout, numbers, checksum)
+             VALUES (?, ?, ?, ?, ?, ?)",
         )?;
         let mut mark = day.prepare_cached(
             "INSERT INTO waiting VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET written = ?3",
@@ -125,7 +117,8 @@ impl DayBatch {
             let period = at / PERIOD;
             numbers.clear();
             numbers.extend(values.iter().flat_map(|value| value.to_le_bytes()));
-            add.execute((subject, period, at, layout, &numbers))?;
+            let checksum = checksum([subject, *at, layout], &numbers);
+            add.execute((subject, period, at, layout, &numbers, checksum))?;
             if marked.replace(period) != Some(period) {
                 mark.execute((period, subject, self.written))?;
             }
@@ -149,6 +142,14 @@ impl DayBatch {
         }
         Ok(())
     }
+}
+
+/// Of a row's subject, time, layout and numbers.
+pub fn checksum(keys: [i64; 3], numbers: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(keys.map(i64::to_le_bytes).as_flattened());
+    hasher.update(numbers);
+    hasher.finalize()
 }
 
 /// The subject's id in this day, if it has one.

@@ -1,6 +1,7 @@
 //! One period of several subjects, packed together because short series compress badly alone.
 
 use std::io::{self, Cursor};
+use std::iter::repeat_n;
 use std::path::Path;
 
 use jobgauge_model::{Channel, Millis, Points};
@@ -13,14 +14,27 @@ use crate::{Result, Selection};
 #[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Clock {
     pub subject: i64,
-    /// Each time less the one before.
-    distances: Vec<Millis>,
+    /// Each time less the one before, with how often in a row that is so.
+    distances: Vec<(Millis, usize)>,
 }
 
 impl Clock {
+    fn new(subject: i64, times: impl Iterator<Item = Millis>) -> Self {
+        let (mut distances, mut before) = (Vec::new(), 0);
+        for at in times {
+            let distance = at - std::mem::replace(&mut before, at);
+            match distances.last_mut() {
+                Some((last, count)) if *last == distance => *count += 1,
+                _ => distances.push((distance, 1)),
+            }
+        }
+        Self { subject, distances }
+    }
+
     pub fn times(&self) -> impl Iterator<Item = Millis> {
-        self.distances.iter().scan(0, |at: &mut Millis, distance| {
-            *at = at.wrapping_add(*distance);
+        let each = self.distances.iter().flat_map(|&(distance, count)| repeat_n(distance, count));
+        each.scan(0, |at: &mut Millis, distance| {
+            *at = at.wrapping_add(distance);
             Some(*at)
         })
     }
@@ -29,9 +43,7 @@ impl Clock {
 /// Packs the series of each subject.
 pub fn pack(subjects: impl Iterator<Item = (i64, Vec<Points>)>) -> io::Result<Vec<u8>> {
     let column = |subject, Points { channel, points }| {
-        let mut before = 0;
-        let distances = points.iter().map(|&(at, _)| at - std::mem::replace(&mut before, at));
-        let shape = Clock { subject, distances: distances.collect() };
+        let shape = Clock::new(subject, points.iter().map(|(at, _)| *at));
         Column { shape, channel, values: points.iter().map(|(_, value)| *value).collect() }
     };
     let columns = subjects

@@ -48,7 +48,7 @@ impl DayFiles {
             match progress {
                 Ok(Progress::MoreNow) => return Ok(true),
                 Ok(Progress::MoreLater) => {}
-                Ok(Progress::Finished) => self.days.close(day),
+                Ok(Progress::Finished) => self.days.put_away(day),
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }

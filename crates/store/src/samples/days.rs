@@ -22,6 +22,11 @@ const MOST_IDLE_CONNECTIONS: usize = 16;
 /// How long to wait for another process that is writing.
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// Each table takes a page at least, which in a file of this size comes to 2 %. Small pages
+/// would slow down the writing of rows, so a day gets them only once it is over.
+const SMALL_FILE: u64 = 4 << 20;
+const SMALL_PAGE: u32 = 512;
+
 /// A UTC day, counted from the epoch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Day(i64);
@@ -124,8 +129,20 @@ impl Days {
         self.commit(day, false, write)
     }
 
+    /// For a day that is over, and all in blocks.
+    pub fn put_away(&self, day: Day) {
+        let (_writing, path) = (lock(&self.writing), self.path(day));
+        self.close(day);
+        if path.metadata().is_ok_and(|about| about.len() < SMALL_FILE)
+            && let Err(cause) = use_small_pages(&path)
+        {
+            // Mostly, somebody is reading it. It is as good as it is.
+            tracing::debug!(path = %path.display(), %cause, "a day keeps its size");
+        }
+    }
+
     /// With its last connection, SQLite folds a file's log into it.
-    pub fn close(&self, day: Day) {
+    fn close(&self, day: Day) {
         let mut idle = lock(&self.idle);
         let (closing, kept): (VecDeque<_>, _) = idle.drain(..).partition(|open| open.day == day);
         *idle = kept;
@@ -242,6 +259,24 @@ fn open_file(path: &Path, may_create: bool) -> Result<Option<Connection>> {
         found => return Err(Error::TooNew { path: path.into(), found, known: VERSION }),
     }
     Ok(Some(connection))
+}
+
+/// Fails at once if anybody else has the file open. Each step is a transaction of SQLite's.
+fn use_small_pages(path: &Path) -> rusqlite::Result<()> {
+    let file = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    file.busy_timeout(Duration::ZERO)?;
+    file.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY")?;
+    let number = |name| file.pragma_query_value(None, name, |row| row.get::<_, u32>(0));
+    if number("user_version")? != VERSION {
+        return Ok(());
+    }
+    let mut rewritten = Ok(());
+    if number("page_size")? != SMALL_PAGE {
+        // A file with a write-ahead log cannot change its pages.
+        file.pragma_update(None, "journal_mode", "DELETE")?;
+        rewritten = file.execute_batch(&format!("PRAGMA page_size = {SMALL_PAGE}; VACUUM"));
+    }
+    file.pragma_update(None, "journal_mode", "WAL").and(rewritten)
 }
 
 fn is_damage(error: &rusqlite::Error) -> bool {

@@ -7,6 +7,7 @@ use jobgauge_model::{Channel, Millis, Points, Text};
 use rusqlite::Connection;
 
 use super::PERIOD;
+use super::batch::checksum;
 use super::layout::Layouts;
 use crate::{Result, Selection};
 
@@ -45,7 +46,7 @@ impl Gathered {
     ) -> Result<RowsRead> {
         let (from, to) = selection.times().into_inner();
         let mut find = day.prepare_cached(
-            "SELECT id, at, layout, numbers FROM frames
+            "SELECT id, at, layout, numbers, checksum FROM frames
              WHERE subject = ? AND period BETWEEN ? AND ? AND at BETWEEN ? AND ?
              ORDER BY period, id",
         )?;
@@ -56,7 +57,13 @@ impl Gathered {
         while self.samples <= most_samples
             && let Some(row) = rows.next()?
         {
-            let (at, layout) = (row.get(1)?, row.get(2)?);
+            read = RowsRead { count: read.count + 1, last_id: row.get(0)? };
+            let (at, layout) = (row.get(1).unwrap_or_default(), row.get(2).unwrap_or_default());
+            let numbers = row.get_ref(3)?.as_blob().unwrap_or_default();
+            if row.get(4).ok() != Some(checksum([subject, at, layout], numbers)) {
+                tracing::error!(path = day.path(), id = read.last_id, "a damaged row is left out");
+                continue;
+            }
             let routes = match routes.entry(layout) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(entry) => {
@@ -65,13 +72,13 @@ impl Gathered {
                     entry.insert(selected.map(|(n, it)| (n, self.position(it.clone()))).collect())
                 }
             };
-            let (numbers, _) = row.get_ref(3)?.as_blob().unwrap_or_default().as_chunks();
+            let (numbers, _) = numbers.as_chunks();
             for &(column, position) in routes.iter() {
-                let value = numbers.get(column).map(|bytes| f64::from_le_bytes(*bytes));
-                self.series[position].extend(value.filter(|it| it.is_finite()).map(|it| (at, it)));
+                if let Some(bytes) = numbers.get(column) {
+                    self.series[position].push((at, f64::from_le_bytes(*bytes)));
+                }
             }
             self.samples += routes.len();
-            read = RowsRead { count: read.count + 1, last_id: row.get(0)? };
         }
         Ok(read)
     }

@@ -1,19 +1,55 @@
 //! The channels of a frame, kept once a day for all the frames that have them.
 
 use std::collections::hash_map::Entry;
+use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use jobgauge_model::{Channel, Millis};
 use rusqlite::{Connection, OptionalExtension};
 use sha2::{Digest as _, Sha256};
 
-use super::limits::MOST_LAYOUTS_A_DAY;
+use super::Subject;
+use super::limits::{self, MOST_LAYOUTS_A_DAY};
 use crate::pack::json;
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 
 pub type Digest = [u8; 32];
 
-pub fn digest(channels: &[Channel]) -> Digest {
+/// Of the channels that [`Digests`] holds on to.
+const MOST_REMEMBERED: usize = 200_000;
+
+/// Those of the lists of channels that were seen lately, which the reader of line protocol hands
+/// out again and again.
+#[derive(Default)]
+pub struct Digests(Mutex<Remembered>);
+
+#[derive(Default)]
+struct Remembered {
+    /// By address, which stays taken because the list is kept.
+    lists: HashMap<usize, (Arc<[Channel]>, Digest)>,
+    channels: usize,
+}
+
+impl Digests {
+    /// Refuses channels that are past a limit.
+    pub fn of(&self, subject: Subject, channels: &Arc<[Channel]>) -> Result<Digest> {
+        let address = Arc::as_ptr(channels).addr();
+        if let Some((_, digest)) = lock(&self.0).lists.get(&address) {
+            return Ok(*digest);
+        }
+        limits::check_channels(subject, channels)?;
+        let digest = digest(channels);
+        let mut remembered = lock(&self.0);
+        if remembered.channels > MOST_REMEMBERED {
+            *remembered = Remembered::default();
+        }
+        remembered.channels += channels.len();
+        remembered.lists.insert(address, (channels.clone(), digest));
+        Ok(digest)
+    }
+}
+
+fn digest(channels: &[Channel]) -> Digest {
     // Neither byte occurs in UTF-8.
     const END: &[u8] = &[0xff];
     const ABSENT: &[u8] = &[0xfe];

@@ -23,6 +23,7 @@ use jobgauge_model::{Delivery, JobSnapshot, Millis, NodeSnapshot, Points, Text};
 use self::batch::Batch;
 pub(crate) use self::days::Day;
 use self::files::{DayFiles, PERIOD};
+use self::layout::Digests;
 pub(crate) use self::snapshots::{JobRow, NodeRow};
 use self::victoria::Victoria;
 use crate::{Address, Catalogue, Engines, Result, Selection};
@@ -49,7 +50,10 @@ impl<'a> Subject<'a> {
     }
 }
 
-pub struct Samples(Engine);
+pub struct Samples {
+    engine: Engine,
+    digests: Digests,
+}
 
 enum Engine {
     Files(DayFiles),
@@ -58,7 +62,7 @@ enum Engine {
 
 impl Samples {
     pub(crate) fn open(folder: &Path) -> Result<Self> {
-        Ok(Self(Engine::Files(DayFiles::open(folder)?)))
+        Ok(Self { engine: Engine::Files(DayFiles::open(folder)?), digests: Digests::default() })
     }
 
     pub(crate) fn connect(
@@ -67,15 +71,15 @@ impl Samples {
         catalogue: Catalogue,
     ) -> Result<Self> {
         let victoria = Victoria::new(write, engines.samples_read.as_ref(), catalogue)?;
-        Ok(Self(Engine::Victoria(victoria.into())))
+        Ok(Self { engine: Engine::Victoria(victoria.into()), digests: Digests::default() })
     }
 
     /// Returns once they are on disk; concurrent calls share one commit. Of two values of one
     /// series and instant, the later written stands. Each day is written whole or not at all.
     pub fn write(&self, deliveries: Vec<Delivery>) -> Result<()> {
         let now = Timestamp::now().as_millisecond();
-        let batch = Batch::new(deliveries, now)?;
-        match &self.0 {
+        let batch = Batch::new(deliveries, &self.digests, now)?;
+        match &self.engine {
             Engine::Files(files) => files.writer.write(batch),
             Engine::Victoria(victoria) => victoria.write(&batch, now),
         }
@@ -116,7 +120,7 @@ impl Samples {
 
     /// When the last of the selected samples was taken, whatever the selection's times.
     pub fn latest(&self, subject: Subject, selection: &Selection) -> Result<Option<Millis>> {
-        match &self.0 {
+        match &self.engine {
             Engine::Files(files) => files.latest(subject, selection),
             Engine::Victoria(victoria) => victoria.latest(subject, selection),
         }
@@ -124,7 +128,7 @@ impl Samples {
 
     /// The first and last instant of the days that hold anything.
     pub fn span(&self) -> Result<Option<(Millis, Millis)>> {
-        match &self.0 {
+        match &self.engine {
             Engine::Files(files) => files.span(),
             Engine::Victoria(victoria) => victoria.span(),
         }
@@ -133,7 +137,7 @@ impl Samples {
     /// The latest snapshot of each of the cluster's nodes from the day of `at` and the day before,
     /// by host. Their `hwthreads` are left empty, for speed.
     pub fn node_snapshots(&self, cluster: &str, at: Millis) -> Result<Vec<NodeSnapshot>> {
-        match &self.0 {
+        match &self.engine {
             Engine::Files(files) => files.node_snapshots(cluster, at),
             Engine::Victoria(victoria) => victoria.node_snapshots(cluster, None, at),
         }
@@ -146,7 +150,7 @@ impl Samples {
         host: &str,
         at: Millis,
     ) -> Result<Option<NodeSnapshot>> {
-        match &self.0 {
+        match &self.engine {
             Engine::Files(files) => files.node_snapshot(cluster, host, at),
             Engine::Victoria(victoria) => {
                 Ok(victoria.node_snapshots(cluster, Some(host), at)?.pop())
@@ -163,7 +167,7 @@ impl Samples {
         from: Millis,
         to: Millis,
     ) -> Result<Vec<JobSnapshot>> {
-        match &self.0 {
+        match &self.engine {
             Engine::Files(files) => files.job_snapshots(cluster, job, from, to),
             Engine::Victoria(victoria) => victoria.job_snapshots(cluster, job, from, to),
         }
@@ -171,7 +175,7 @@ impl Samples {
 
     /// Does some of what follows a write later on. Says whether there is more.
     pub fn compact(&self, now: Millis) -> Result<bool> {
-        match &self.0 {
+        match &self.engine {
             Engine::Files(files) => files.compact(now),
             Engine::Victoria(victoria) => victoria.settle(now),
         }
@@ -179,7 +183,7 @@ impl Samples {
 
     /// Removes the days that ended before this.
     pub fn expire(&self, before: Millis) -> Result<()> {
-        match &self.0 {
+        match &self.engine {
             Engine::Files(files) => files.expire(before, false),
             Engine::Victoria(victoria) => victoria.expire(before, false),
         }
@@ -187,7 +191,7 @@ impl Samples {
 
     /// As above, but for those that were written since: history that somebody has filled in.
     pub fn expire_untouched(&self, before: Millis) -> Result<()> {
-        match &self.0 {
+        match &self.engine {
             Engine::Files(files) => files.expire(before, true),
             Engine::Victoria(victoria) => victoria.expire(before, true),
         }
@@ -223,13 +227,13 @@ impl Samples {
         subjects: &[Subject],
         selection: &Selection,
     ) -> Result<Vec<Vec<Points>>> {
-        match &self.0 {
+        match &self.engine {
             Engine::Files(files) => files.read_together(subjects, selection),
             Engine::Victoria(victoria) => victoria.read_together(subjects, selection),
         }
     }
 
     fn victoria(&self) -> Option<&Victoria> {
-        if let Engine::Victoria(victoria) = &self.0 { Some(victoria) } else { None }
+        if let Engine::Victoria(victoria) = &self.engine { Some(victoria) } else { None }
     }
 }

@@ -1,11 +1,14 @@
 -- One day of samples. Times are milliseconds since the epoch; a period is such a time over PERIOD.
+-- Comments stand outside the statements, which SQLite keeps in every file.
 
+-- The job is empty for a node or a cluster, and the host for a cluster. A subject has no more
+-- series than most_series, and may have fewer.
 CREATE TABLE subjects (
     id INTEGER PRIMARY KEY,
     cluster TEXT NOT NULL,
-    job TEXT NOT NULL,                     -- empty for a node or a cluster
-    host TEXT NOT NULL,                    -- empty for a cluster
-    most_series INTEGER NOT NULL DEFAULT 0, -- it has no more than these, and may have fewer
+    job TEXT NOT NULL,
+    host TEXT NOT NULL,
+    most_series INTEGER NOT NULL DEFAULT 0,
     UNIQUE (cluster, job, host)
 );
 
@@ -23,13 +26,15 @@ CREATE TABLE subject_layouts (
 ) WITHOUT ROWID;
 
 -- Ids are never used again, so that a compaction can tell the rows that it read from later ones.
+-- The numbers are little-endian doubles. The checksum is a CRC-32 of subject, at, layout and numbers.
 CREATE TABLE frames (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     subject INTEGER NOT NULL,
     period INTEGER NOT NULL,
     at INTEGER NOT NULL,
     layout INTEGER NOT NULL,
-    numbers BLOB NOT NULL                  -- little-endian doubles
+    numbers BLOB NOT NULL,
+    checksum INTEGER NOT NULL
 );
 CREATE INDEX frames_by_subject ON frames (subject, period);
 
@@ -53,11 +58,12 @@ CREATE TABLE subject_blocks (
     PRIMARY KEY (subject, period, block)
 ) WITHOUT ROWID;
 
+-- The snapshot is without its hardware threads.
 CREATE TABLE node_snapshots (
     cluster TEXT NOT NULL,
     host TEXT NOT NULL,
     at INTEGER NOT NULL,
-    snapshot TEXT NOT NULL,                -- without its hardware threads
+    snapshot TEXT NOT NULL,
     hwthreads BLOB NOT NULL,
     PRIMARY KEY (cluster, host)
 );

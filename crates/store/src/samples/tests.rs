@@ -249,6 +249,46 @@ fn damage_costs_only_its_block_or_day() {
 }
 
 #[test]
+fn a_damaged_row_costs_only_itself_and_enters_no_block() {
+    let (folder, samples) = samples();
+    let frames = [0, 1, 2, 3].map(|at| frame("n1", START + at, &[("a", 1.0)]));
+    samples.write(delivery(frames.into())).unwrap();
+    let damage = "UPDATE frames SET numbers = x'000000000000f03e' WHERE id = 1;
+                  UPDATE frames SET at = at + 8 WHERE id = 2;
+                  UPDATE frames SET layout = 'x' WHERE id = 4";
+    first_day(&folder).execute_batch(damage).unwrap();
+    for _ in ["as rows", "as a block"] {
+        let left = read(&samples, node("n1"), &Selection::default());
+        assert_eq!(left, [("a".to_owned(), START + 2, 1.0)]);
+        compact_all(&samples);
+    }
+    assert_eq!(rows_in(&first_day(&folder), "frames"), 0);
+}
+
+#[test]
+fn a_small_day_shrinks_once_nobody_has_it_open_and_still_takes_writes() {
+    let (folder, samples) = samples();
+    let write = |at| samples.write(delivery(vec![frame("n1", at, &[("a", 1.0)])])).unwrap();
+    let size = || folder.path().join("2025-06-15.sqlite").metadata().unwrap().len();
+    write(START);
+    let reader = first_day(&folder);
+    assert_eq!(rows_in(&reader, "frames"), 1);
+    compact_all(&samples);
+    assert_eq!(rows_in(&reader, "blocks"), 1);
+    drop(reader);
+    assert!(size() > 60_000, "{} bytes", size());
+
+    for written in 2..4 {
+        write(START + written as Millis);
+        compact_all(&samples);
+        assert!(size() < 20_000, "{} bytes", size());
+        assert_eq!(count(&samples, "n1"), written);
+    }
+    let mode = first_day(&folder).pragma_query_value(None, "journal_mode", |row| row.get(0));
+    assert_eq!(mode, Ok("wal".to_owned()));
+}
+
+#[test]
 fn a_day_of_a_later_version_is_refused() {
     let (folder, samples) = samples();
     first_day(&folder).pragma_update(None, "user_version", 2).unwrap();

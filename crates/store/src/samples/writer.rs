@@ -5,12 +5,17 @@ use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use rusqlite::Connection;
 
 use super::batch::{Batch, DayBatch};
 use super::days::{Day, Days};
 use crate::{Error, Result};
+
+/// A commit costs as much CPU time as several writes. So while writes overlap, each commit waits
+/// this long for more; a lone sender is never kept waiting.
+const GATHERING: Duration = Duration::from_millis(10);
 
 pub struct Writer {
     days: Arc<Days>,
@@ -53,9 +58,14 @@ impl Drop for Writer {
 }
 
 fn serve(days: &Days, queue: &Receiver<Option<Order>>) {
+    let mut is_crowded = false;
     while let Ok(Some(first)) = queue.recv() {
+        if is_crowded {
+            thread::sleep(GATHERING);
+        }
         // Nobody can drop the writer while waiting for it, so no `None` is among these.
         let mut orders: Vec<_> = [first].into_iter().chain(queue.try_iter().flatten()).collect();
+        is_crowded = orders.len() > 1;
         let touched: BTreeSet<_> =
             orders.iter().flat_map(|order| order.batch.days.keys().copied()).collect();
         for day in touched {
