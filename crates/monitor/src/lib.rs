@@ -42,6 +42,7 @@ pub struct Monitor {
     policy: i64,
     health: health::Health,
     known_hosts: ingest::KnownHosts,
+    turns: judge::Turns,
     next_expiry: retention::Schedule,
     absences: Mutex<record::Absences>,
 }
@@ -56,6 +57,7 @@ impl Monitor {
             config,
             health: Default::default(),
             known_hosts: Default::default(),
+            turns: Default::default(),
             next_expiry: Default::default(),
             absences: Default::default(),
         }

@@ -12,7 +12,7 @@ use jobgauge_store::{JobSeries, Origin, Run, Selection};
 
 use super::policy::UNJUDGED;
 use super::schedule::is_followed_now;
-use crate::nodes::Nodes;
+use crate::nodes::first_node;
 use crate::series::fuller;
 use crate::{Monitor, Result, timelines};
 
@@ -51,10 +51,10 @@ impl Monitor {
 
     /// Brings a run's evidence up to date, and its archive if it has ended. False if its series
     /// have expired, so that its verdict rests on more than is known now.
-    pub(super) fn refresh(&self, run: &mut Run, nodes: &mut Nodes, now: Timestamp) -> Result<bool> {
+    pub(super) fn refresh(&self, run: &mut Run, now: Timestamp) -> Result<bool> {
         // An older run's node may have been replaced by now.
         if run.origin == Origin::Followed && run.evidence.node.is_none() || is_followed_now(run) {
-            let spec = self.described(nodes.spec(&self.store, &run.record, now)?, &run.record)?;
+            let spec = self.described(first_node(&self.store, &run.record, now)?, &run.record)?;
             run.evidence.node = spec.map(Arc::new).or(run.evidence.node.take());
         }
         let everything = Selection::default();

@@ -16,9 +16,8 @@ use self::evidence::is_from_series;
 pub use self::evidence::start_of;
 use self::policy::stable_hash;
 pub use self::policy::{UNJUDGED, fingerprint};
-pub use self::schedule::{LATE, is_followed_now};
+pub use self::schedule::{LATE, Turns, is_followed_now};
 use self::schedule::{RETRY, next_due};
-use crate::nodes::Nodes;
 use crate::sparks::sparks;
 use crate::{Monitor, Result, parallel};
 
@@ -88,7 +87,7 @@ impl Monitor {
         for run in runs {
             by_kin.entry(run.kin).or_default().push(run);
         }
-        let (mut nodes, mut judged) = (Nodes::default(), Vec::new());
+        let mut judged = Vec::new();
         for mut kin in by_kin.into_values() {
             while !kin.is_empty() {
                 let widths = kin.iter().scan(0, |sum: &mut u32, run| {
@@ -98,7 +97,7 @@ impl Monitor {
                     ))
                 });
                 let fit = widths.take_while(|before| *before < MOST_NODES_AT_ONCE).count();
-                judged.extend(self.judge_kin(kin.drain(..fit).collect(), &mut nodes, now)?);
+                judged.extend(self.judge_kin(kin.drain(..fit).collect(), now)?);
             }
         }
         // A sibling that was only made due must not take the place of its own new verdict.
@@ -114,7 +113,7 @@ impl Monitor {
     }
 
     /// Returns the runs with their new verdicts, and the siblings that these have outdated.
-    fn judge_kin(&self, mut runs: Vec<Run>, nodes: &mut Nodes, now: Timestamp) -> Result<Vec<Run>> {
+    fn judge_kin(&self, mut runs: Vec<Run>, now: Timestamp) -> Result<Vec<Run>> {
         let has_news =
             runs.iter().any(|run| run.policy == UNJUDGED && !run.record.state.is_active());
         let first_start = runs.iter().filter_map(|run| run.record.start).min().unwrap_or(now);
@@ -124,10 +123,11 @@ impl Monitor {
             run.policy != self.policy && !run.has_archive && run.due.is_none()
         }));
         let refreshed: Vec<_> =
-            runs.iter_mut().map(|run| self.watched(self.refresh(run, nodes, now))).collect();
+            runs.iter_mut().map(|run| self.watched(self.refresh(run, now))).collect();
         let take = |run: &mut Run| mem::take(&mut run.evidence);
         let evidence: Vec<_> = runs.iter_mut().chain(&mut siblings).map(take).collect();
         let verdicts = self.verdicts(&evidence, if has_news { evidence.len() } else { runs.len() });
+        let siblings_each = siblings.len() / runs.len().max(1);
         let mut outcomes = evidence.into_iter().zip(verdicts);
         for ((run, refreshed), (evidence, verdict)) in
             runs.iter_mut().zip(refreshed).zip(&mut outcomes)
@@ -136,6 +136,9 @@ impl Monitor {
             let verdict = if is_as_good { verdict } else { mem::take(&mut run.verdict) };
             run.evidence = evidence;
             self.conclude(run, verdict, now);
+            if is_followed_now(run) {
+                run.due = run.due.max(Some(self.turns.next(&run.record, siblings_each, now)));
+            }
             if let Err(error) = refreshed {
                 tracing::warn!(job = run.record.key(), %error, "cannot judge a job on its series");
                 run.due = Some(now + RETRY);

@@ -117,11 +117,14 @@ impl Catalogue {
 
     /// By name.
     pub fn nodes(&self, cluster: &str) -> Result<Vec<NodeStatus>> {
-        let node = |(host, status): (Text, Option<String>)| {
-            let status = status.and_then(|json| serde_json::from_str(&json).ok());
-            NodeStatus { host, ..status.unwrap_or_default() }
-        };
-        Ok(self.database.read(|sql| statuses(sql, cluster))?.into_iter().map(node).collect())
+        Ok(self.database.read(|sql| statuses(sql, cluster))?.into_iter().map(node_of).collect())
+    }
+
+    pub fn node(&self, cluster: &str, host: &str) -> Result<Option<NodeStatus>> {
+        let query = "SELECT status FROM nodes WHERE cluster = ?1 AND host = ?2";
+        let status =
+            self.database.read(|sql| sql.row(query, &[&cluster, &host], |it| it.get(0)))?;
+        Ok(status.map(|status| node_of((host.into(), status))))
     }
 
     /// The clusters that have a node of this name, those with a scheduler first.
@@ -130,6 +133,11 @@ impl Catalogue {
             ORDER BY scheduler IS NULL, status IS NULL, name";
         self.database.read(|sql| sql.values(QUERY, &[&host]))
     }
+}
+
+fn node_of((host, status): (Text, Option<String>)) -> NodeStatus {
+    let status = status.and_then(|json| serde_json::from_str(&json).ok());
+    NodeStatus { host, ..status.unwrap_or_default() }
 }
 
 fn statuses(sql: &Sql, cluster: &str) -> Result<Vec<(Text, Option<String>)>> {
