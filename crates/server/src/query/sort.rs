@@ -8,8 +8,9 @@ use super::parameters::none_of;
 const MEAN: &str = "mean.";
 
 /// A key's first name is its field in the JSON, where it has one.
-const NAMES: [(SortKey, &[&str]); 19] = [
+const NAMES: [(SortKey, &[&str]); 20] = [
     (SortKey::Start, &["start"]),
+    (SortKey::Submit, &["submit"]),
     (SortKey::End, &["end"]),
     (SortKey::Id, &["id"]),
     (SortKey::Name, &["name"]),

@@ -63,6 +63,7 @@ columns! {
     last_seen: i64,
     /// One of [`REACHES`].
     reach: i64,
+    submitted: Option<Timestamp>,
     ended: Option<i64>,
     /// The site's day of `last_seen`. Kept, so that the run leaves the sums of the day that it was
     /// added to even after the time zone has changed.
@@ -126,6 +127,7 @@ impl Columns {
             at,
             last_seen,
             reach: REACHES.into_iter().find(lasts_at_most).unwrap_or(UNBOUNDED),
+            submitted: job.submit,
             ended,
             end_day: Timestamp::from_millisecond(last_seen).ok().map(|at| day_of(at, zone)),
             serial: serial(&record.id),

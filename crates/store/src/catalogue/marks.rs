@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jobgauge_model::{HostList, Job, Scheduler, Text, short_host, text};
 use serde::{Deserialize, Serialize};
 
-use super::columns::Columns;
+use super::columns::{Columns, HOUR};
 use super::sql::Sql;
 use super::task_ranges::lists_task;
 use super::waste::causes;
@@ -14,6 +14,7 @@ use crate::Result;
 
 /// A run is found by this many of its hosts. Each costs a row, and a list is short to write.
 const MOST_HOSTS: usize = 20_000;
+pub(super) const USUAL_STAY: i64 = 48 * HOUR;
 
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
@@ -23,6 +24,9 @@ pub(super) enum Kind {
     /// The parent of a row that stands for several waiting tasks.
     WaitingTasksOf,
     Host,
+    /// A host of a run that is under way, or took over [`USUAL_STAY`]. The others that were there
+    /// at some time cannot have begun long before it.
+    LongHeldHost,
     Rule,
     /// A cause under which its waste is summed up.
     Cause,
@@ -38,6 +42,7 @@ impl Kind {
             Self::DottedId => 'd',
             Self::WaitingTasksOf => 'w',
             Self::Host => 'h',
+            Self::LongHeldHost => 'l',
             Self::Rule => 'r',
             Self::Cause => 'c',
             Self::Kin => 'k',
@@ -73,7 +78,9 @@ impl Marks {
 
     fn all(&self, row: &Columns) -> BTreeSet<Text> {
         let hosts = self.hosts.iter().flat_map(HostList::names).take(MOST_HOSTS);
-        (hosts.map(|host| Kind::Host.mark(short_host(&host))))
+        let kind =
+            if row.last_seen - row.at > USUAL_STAY { Kind::LongHeldHost } else { Kind::Host };
+        (hosts.map(|host| kind.mark(short_host(&host))))
             .chain(self.tags.iter().map(|tag| Kind::Tag.mark(tag)))
             .chain(self.others.iter().cloned())
             .chain(causes::marks(row))
@@ -112,6 +119,11 @@ pub(super) fn rewrite(
         }
     }
     Ok(())
+}
+
+/// A run that was on the host has one of them: that of a usual stay, or of a long one.
+pub(super) fn of_host(host: &str) -> [Text; 2] {
+    [Kind::Host, Kind::LongHeldHost].map(|kind| kind.mark(short_host(host)))
 }
 
 /// An array's or a heterogeneous job's number names all of its parts.

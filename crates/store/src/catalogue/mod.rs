@@ -3,6 +3,7 @@
 mod accounts;
 mod audit;
 mod beside_samples;
+mod blocks;
 mod body;
 mod clusters;
 mod cockpit;
@@ -110,6 +111,14 @@ impl Catalogue {
     /// Whether servers on other machines may be using it too.
     pub fn is_shared(&self) -> bool {
         matches!(self.database, Database::Postgres(_))
+    }
+
+    /// Spends more memory on saving, for a command that saves many thousands of runs at a time.
+    pub fn expect_large_saves(&self) -> Result<()> {
+        match &self.database {
+            Database::Sqlite(file) => file.widen_cache(),
+            Database::Postgres(_) => Ok(()),
+        }
     }
 
     pub(crate) fn name(&self) -> String {

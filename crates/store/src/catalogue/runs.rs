@@ -1,11 +1,11 @@
 //! Runs, and finding those that need attention.
 
 use jiff::Timestamp;
-use jobgauge_model::{Evidence, Job, Spark, Text, Verdict, short_host, text};
+use jobgauge_model::{Evidence, Job, Spark, Text, Verdict, text};
 
 use super::Catalogue;
 use super::columns::{FOREVER, NEVER};
-use super::marks::Kind;
+use super::marks::{self, Kind, USUAL_STAY};
 use super::query::Arguments;
 use super::sql::Params;
 use super::stored::load;
@@ -157,7 +157,7 @@ impl Catalogue {
         let runs = on_host(&mut arguments, cluster, host, span);
         let (in_sight, most) = (arguments.in_sight(sight), arguments.add(most));
         let query =
-            format!("SELECT r.id {runs} AND {in_sight} ORDER BY m.at DESC, m.id DESC LIMIT {most}");
+            format!("SELECT r.id {runs} AND {in_sight} ORDER BY r.at DESC, r.id DESC LIMIT {most}");
         self.select(&query, &arguments.params())
     }
 
@@ -191,12 +191,14 @@ fn on_host(
     host: &str,
     (from, to): (Timestamp, Timestamp),
 ) -> String {
-    let (mark, cluster) =
-        (arguments.add(Kind::Host.mark(short_host(host))), arguments.add(cluster));
-    let (from, to) = (arguments.add(from), arguments.add(to));
+    let [usual, long] = marks::of_host(host).map(|mark| arguments.add(mark));
+    let (cluster, from, to) = (arguments.add(cluster), arguments.add(from), arguments.add(to));
+    let stays = format!(
+        "SELECT id FROM marks WHERE is_short IN (0, 1) AND at <= {to} AND last_seen >= {from}"
+    );
     format!(
-        "FROM marks m CROSS JOIN runs r ON r.id = m.id
-         WHERE m.mark = {mark} AND m.is_short IN (0, 1) AND m.at <= {to} AND m.last_seen >= {from}
-           AND r.cluster = {cluster} AND r.state <> 'pending'"
+        "FROM ({stays} AND mark = {usual} AND at >= {from} - {USUAL_STAY}
+               UNION ALL {stays} AND mark = {long}) AS stay
+         CROSS JOIN runs r ON r.id = stay.id WHERE r.cluster = {cluster} AND r.state <> 'pending'"
     )
 }

@@ -39,6 +39,7 @@ CREATE TABLE runs (
     at BIGINT NOT NULL,
     last_seen BIGINT NOT NULL,
     reach BIGINT NOT NULL,
+    submitted BIGINT,
     ended BIGINT,
     end_day BIGINT,
     serial BIGINT,
@@ -77,6 +78,7 @@ CREATE INDEX runs_by_age ON runs (is_imported, has_archive, last_seen);
 CREATE INDEX runs_by_at ON runs (is_short, at, id, owner, family);
 CREATE INDEX runs_by_reach ON runs (is_short, reach, at, id, owner, family, last_seen);
 CREATE INDEX runs_by_family ON runs (family, is_short, at, id, owner) WHERE family IS NOT NULL;
+CREATE INDEX runs_by_submitted ON runs (is_short, submitted, at, id, owner, family);
 CREATE INDEX runs_by_ended ON runs (is_short, ended, at, id, owner, family);
 CREATE INDEX runs_by_serial ON runs (is_short, serial, at, id, owner, family);
 CREATE INDEX runs_by_name ON runs (is_short, name, at, id, owner, family);
@@ -96,8 +98,8 @@ CREATE INDEX runs_by_gpu_efficiency ON runs (is_short, gpu_efficiency, at, id, o
 CREATE INDEX runs_by_waste ON runs (is_short, waste, at, id, owner, family);
 -- Most lists are one user's. This serves them whatever their filter and order.
 CREATE INDEX runs_by_user_name ON runs (
-    is_short, user_name, at, id, owner, family, last_seen, ended, serial, name, project, cluster,
-    queue, state, gravity, elapsed, nodes, cpus, gpus, cpu_efficiency, mem_efficiency,
+    is_short, user_name, at, id, owner, family, last_seen, submitted, ended, serial, name, project,
+    cluster, queue, state, gravity, elapsed, nodes, cpus, gpus, cpu_efficiency, mem_efficiency,
     time_efficiency, gpu_efficiency, waste
 );
 
@@ -166,10 +168,12 @@ CREATE TABLE array_counts (
     PRIMARY KEY (family, state)
 ) WITHOUT ROWID;
 
+-- A row is for `span` days from `day` on; see blocks.rs. Owner 0 has single days only.
 -- From `cores` on, whole core-milliseconds or GPU-milliseconds. `_known` is the part for which an
 -- efficiency is known, and `_used` that part times the efficiency. `waits` counts the runs whose
 -- time in the queue is known, and `waited` is its sum in milliseconds.
 CREATE TABLE usage (
+    span BIGINT NOT NULL,
     owner BIGINT NOT NULL,
     day BIGINT NOT NULL,
     cluster TEXT NOT NULL,
@@ -187,10 +191,10 @@ CREATE TABLE usage (
     gpu_used DOUBLE PRECISION NOT NULL,
     waits DOUBLE PRECISION NOT NULL,
     waited DOUBLE PRECISION NOT NULL,
-    PRIMARY KEY (owner, day, cluster)
+    PRIMARY KEY (span, owner, day, cluster)
 ) WITHOUT ROWID;
 
--- The same for each partition, and for all owners together.
+-- The same for each day and partition, and for all owners together.
 CREATE TABLE partition_usage (
     day BIGINT NOT NULL,
     cluster TEXT NOT NULL,

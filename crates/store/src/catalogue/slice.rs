@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 use jobgauge_model::Text;
 
 use super::query::Arguments;
+use super::tally::EVERYBODY;
 use crate::Sight;
 
 /// The runs that ended on some days, narrowed to a user, a project or a cluster.
@@ -33,8 +34,20 @@ pub fn day_of(at: Timestamp, zone: &TimeZone) -> i64 {
 impl Slice {
     /// Holds for the rows of roll-up `r` that are in the slice and in sight.
     pub(super) fn test(&self, sight: &Sight, arguments: &mut Arguments) -> String {
+        format!("{} AND {}", self.on_any_day(sight, arguments), self.days(arguments))
+    }
+
+    pub(super) fn days(&self, arguments: &mut Arguments) -> String {
         let (first, last) = (arguments.add(self.first_day), arguments.add(self.last_day));
-        format!("{} AND r.day BETWEEN {first} AND {last}", self.on_any_day(sight, arguments))
+        format!("r.day BETWEEN {first} AND {last}")
+    }
+
+    /// As [`Self::on_any_day`], for the single days of `usage` or `waste`, if no owner is told apart.
+    pub(super) fn summed_up(&self, sight: &Sight, arguments: &mut Arguments) -> String {
+        if *sight != Sight::Everything || self.user.is_some() || self.project.is_some() {
+            return format!("r.span = 1 AND {}", self.on_any_day(sight, arguments));
+        }
+        format!("r.span = 1 AND r.owner = {EVERYBODY}{}", self.on_cluster(arguments))
     }
 
     /// It always lists the owners. That leaves out the rows which sum up everybody's, and lets the
@@ -46,11 +59,14 @@ impl Slice {
                 owners += &format!(" AND s.{column} = {}", arguments.add(name));
             }
         }
-        let mut test = format!("r.owner IN ({owners}) AND {}", arguments.in_sight(sight));
-        if let Some(cluster) = &self.cluster {
-            test += &format!(" AND r.cluster = {}", arguments.add(cluster));
-        }
-        test
+        let in_sight = arguments.in_sight(sight);
+        format!("r.owner IN ({owners}) AND {in_sight}{}", self.on_cluster(arguments))
+    }
+
+    /// A further term, if it has a cluster.
+    pub(super) fn on_cluster(&self, arguments: &mut Arguments) -> String {
+        let term = |cluster| format!(" AND r.cluster = {}", arguments.add(cluster));
+        self.cluster.as_ref().map(term).unwrap_or_default()
     }
 
     /// Which stretch of `step` days a row of roll-up `r` is in.

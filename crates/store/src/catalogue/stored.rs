@@ -64,8 +64,11 @@ impl Stored {
 
 /// In the order of `ids`.
 pub(super) fn load(sql: &Sql, ids: impl IntoIterator<Item = i64>) -> Result<Vec<Run>> {
+    let (mut ids, mut runs) = (ids.into_iter().peekable(), Vec::new());
+    if ids.peek().is_none() {
+        return Ok(runs);
+    }
     let mut unpacker = Unpacker::new().map_err(packing_failed)?;
-    let mut runs = Vec::new();
     for id in ids {
         runs.extend(Stored::find(sql, RunId(id))?.map(|stored| stored.into_run(&mut unpacker)));
     }

@@ -9,7 +9,7 @@ use super::query::Arguments;
 use super::slice::day_of;
 use super::sql::{Cells, Params, Sql};
 use super::tally::{DAY, EVERYBODY, USAGE};
-use super::{Catalogue, Criteria, Grouping, Slice, task_ranges};
+use super::{Catalogue, Criteria, Grouping, Slice, blocks, task_ranges};
 use crate::{Result, Sight};
 
 const MOST_SUGGESTIONS: usize = 200;
@@ -99,8 +99,8 @@ impl Catalogue {
         let first = arguments.add(day_of(since, &self.tariff.zone));
         let sums = usage_sums();
         let query = format!(
-            "SELECT day * {DAY}, {sums} FROM usage r WHERE {in_sight} AND day >= {first}
-             GROUP BY day ORDER BY day"
+            "SELECT day * {DAY}, {sums} FROM usage r
+             WHERE span = 1 AND {in_sight} AND day >= {first} GROUP BY day ORDER BY day"
         );
         self.database.read(|sql| sql.rows(&query, &arguments.params(), day_usage))
     }
@@ -116,10 +116,11 @@ impl Catalogue {
         let number = slice.step_number(step, &mut arguments);
         let (first, step) = (arguments.add(slice.first_day), arguments.add(step.max(1)));
         let query = format!(
-            "SELECT ({first} + {number} * {step}) * {DAY}, {} FROM usage r WHERE {}
+            "SELECT ({first} + {number} * {step}) * {DAY}, {} FROM usage r WHERE {} AND {}
              GROUP BY 1 ORDER BY 1",
             usage_sums(),
-            slice.test(sight, &mut arguments)
+            slice.summed_up(sight, &mut arguments),
+            slice.days(&mut arguments)
         );
         self.database.read(|sql| sql.rows(&query, &arguments.params(), day_usage))
     }
@@ -132,14 +133,18 @@ impl Catalogue {
         grouping: Grouping,
     ) -> Result<Vec<(Option<Text>, DayUsage)>> {
         let (mut arguments, name) = (Arguments::default(), grouping.column());
-        let query = format!(
-            "SELECT min(r.day) * {DAY}, {}, {name} FROM usage r JOIN owners o ON o.id = r.owner
-             WHERE {} GROUP BY {name} ORDER BY {name}",
-            usage_sums(),
-            slice.test(sight, &mut arguments)
-        );
         let row = |cells: &Cells| Ok((cells.get(1 + USAGE.len())?, day_usage(cells)?));
-        self.database.read(|sql| sql.rows(&query, &arguments.params(), row))
+        self.database.read(|sql| {
+            let query = format!(
+                "SELECT {} * {DAY}, {}, {name} FROM {} CROSS JOIN owners o ON o.id = r.owner
+                 WHERE {} GROUP BY {name} ORDER BY {name}",
+                arguments.add(slice.first_day),
+                usage_sums(),
+                blocks::rows_of(sql, "usage", slice, &mut arguments)?,
+                slice.on_any_day(sight, &mut arguments)
+            );
+            sql.rows(&query, &arguments.params(), row)
+        })
     }
 
     /// For each partition. It sums up all owners, so it has nothing for a narrower sight or slice.
@@ -152,11 +157,7 @@ impl Catalogue {
             return Ok(Vec::new());
         }
         let mut arguments = Arguments::default();
-        let (first, last) = (arguments.add(slice.first_day), arguments.add(slice.last_day));
-        let mut test = format!("day BETWEEN {first} AND {last}");
-        if let Some(cluster) = &slice.cluster {
-            test += &format!(" AND cluster = {}", arguments.add(cluster));
-        }
+        let test = slice.days(&mut arguments) + &slice.on_cluster(&mut arguments);
         let query = format!(
             "SELECT min(day) * {DAY}, {}, nullif(queue, '') FROM partition_usage r WHERE {test}
              GROUP BY queue ORDER BY queue",
@@ -169,13 +170,9 @@ impl Catalogue {
     /// The first and the last day on which one of the slice's runs ended, whatever its own days.
     pub fn days_with_usage(&self, sight: &Sight, slice: &Slice) -> Result<Option<(i64, i64)>> {
         let mut arguments = Arguments::default();
-        let test = match slice {
-            Slice { user: None, project: None, cluster: None, .. } => {
-                rolled_up(&mut arguments, sight)
-            }
-            _ => slice.on_any_day(sight, &mut arguments),
-        };
-        let query = format!("SELECT min(r.day), max(r.day) FROM usage r WHERE {test}");
+        let rows = format!("usage r WHERE {}", slice.summed_up(sight, &mut arguments));
+        // Apart, each is one step in an index.
+        let query = format!("SELECT (SELECT min(day) FROM {rows}), (SELECT max(day) FROM {rows})");
         let ends =
             |cells: &Cells| Ok(cells.get::<Option<i64>>(0)?.zip(cells.get::<Option<i64>>(1)?));
         Ok(self.database.read(|sql| sql.row(&query, &arguments.params(), ends))?.flatten())
@@ -186,7 +183,8 @@ impl Catalogue {
         let mut arguments = Arguments::default();
         let test = slice.on_any_day(sight, &mut arguments);
         let query = format!(
-            "SELECT 1 FROM counts r WHERE {test} UNION ALL SELECT 1 FROM usage r WHERE {test} LIMIT 1"
+            "SELECT 1 FROM counts r WHERE {test}
+             UNION ALL SELECT 1 FROM usage r WHERE span = 1 AND {test} LIMIT 1"
         );
         self.database.read(|sql| sql.exists(&query, &arguments.params()))
     }
@@ -200,10 +198,20 @@ impl Catalogue {
             rolled_up(&mut arguments, sight)
         );
         let [first, last] = ["", "\u{10FFFF}"].map(|tag| arguments.add(Kind::Tag.mark(tag)));
+        let in_sight = arguments.in_sight(sight);
+        // From each tag to the next, past however many runs have it.
+        let after = |tag: &str| {
+            format!(
+                "SELECT r.mark FROM marks r WHERE r.mark > {tag} AND r.mark < {last} AND {in_sight}
+                 ORDER BY r.mark LIMIT 1"
+            )
+        };
         let tags = format!(
-            "SELECT substr(mark, 2) FROM marks r WHERE mark BETWEEN {first} AND {last} AND {}
-             GROUP BY mark ORDER BY mark LIMIT {MOST_SUGGESTIONS}",
-            arguments.in_sight(sight)
+            "WITH RECURSIVE tags (tag) AS (
+                SELECT ({}) UNION ALL SELECT ({}) FROM tags WHERE tag IS NOT NULL)
+             SELECT substr(tag, 2) FROM tags WHERE tag IS NOT NULL LIMIT {MOST_SUGGESTIONS}",
+            after(&first),
+            after("tag")
         );
         let params = arguments.params();
         self.database
@@ -211,8 +219,8 @@ impl Catalogue {
     }
 }
 
-/// How many runs a list has, if the roll-ups can tell for its criteria.
-pub(super) fn total(sql: &Sql, sight: &Sight, criteria: &Criteria) -> Result<Option<u64>> {
+/// How many runs meet the criteria and how many of those are short, if the roll-ups can tell.
+pub(super) fn total(sql: &Sql, sight: &Sight, criteria: &Criteria) -> Result<Option<(u64, u64)>> {
     let Criteria { clusters, users, projects, partitions, states, includes_short, .. } =
         criteria.clone();
     let rest = Criteria::default();
@@ -240,10 +248,11 @@ pub(super) fn total(sql: &Sql, sight: &Sight, criteria: &Criteria) -> Result<Opt
     ] {
         tests.extend((!places.is_empty()).then(|| format!("{column} IN ({})", places.join(", "))));
     }
-    let runs = if includes_short { "runs" } else { "runs - short" };
-    let query =
-        format!("SELECT coalesce(sum({runs}), 0) FROM counts r WHERE {}", tests.join(" AND "));
-    sql.value(&query, &arguments.params())
+    let query = format!(
+        "SELECT coalesce(sum(runs), 0), coalesce(sum(short), 0) FROM counts r WHERE {}",
+        tests.join(" AND ")
+    );
+    sql.row(&query, &arguments.params(), |cells| Ok((cells.get(0)?, cells.get(1)?)))
 }
 
 /// Counts tasks, of which the roll-up has a whole range as one.

@@ -1,10 +1,12 @@
 //! What one transaction changes in the roll-ups.
 
+use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use foldhash::HashMap;
 use jobgauge_model::{State, Text};
 
+use super::blocks;
 use super::columns::{Columns, HOUR};
 use super::sql::{Param, Sql};
 use super::waste::causes::{Causes, DISMISSED, NO_FINDING};
@@ -18,7 +20,7 @@ pub(super) const USAGE: [&str; 14] = [
     "jobs", "failures", "jobs_with_waste", "cores", "gpus", "wasted",
     "cpu_known", "cpu_used", "mem_known", "mem_used", "gpu_known", "gpu_used", "waits", "waited",
 ];
-const WASTE: [&str; 8] =
+pub(super) const WASTE: [&str; 8] =
     ["runs", "firsts", "cores", "gpus", "memory", "with_cores", "with_gpus", "with_memory"];
 const COUNTS: [&str; 3] = ["runs", "short", "with_problem"];
 /// Far above any real run, and low enough that an absurd one leaves the sums exact.
@@ -28,10 +30,14 @@ const MOST_CORE_MILLIS: f64 = 1e15;
 pub(super) struct Tally {
     counts: HashMap<(i64, Text, Text, State), [i64; 3]>,
     arrays: HashMap<(i64, State), [i64; 3]>,
-    usage: HashMap<(i64, i64, Text), [f64; 14]>,
+    usage: Daily<Text, { USAGE.len() }>,
     partition_usage: HashMap<(i64, Text, Text), [f64; USAGE.len()]>,
-    waste: HashMap<(i64, i64, Text, Text, i64), [f64; WASTE.len()]>,
+    waste: Daily<(Text, Text), { WASTE.len() }>,
+    kin_waste: Daily<(Text, Text, i64), { WASTE.len() }>,
 }
+
+/// Sums for an owner, a day and the rest of a key.
+type Daily<Rest, const N: usize> = HashMap<(i64, i64, Rest), [f64; N]>;
 
 impl Tally {
     pub fn add(&mut self, run: &Columns) {
@@ -60,10 +66,7 @@ impl Tally {
         let Some(day) = day_of(run) else { return };
         self.blame(run, times);
         let change = usage_of(run).map(|figure| figure * times);
-        for owner in [run.owner, EVERYBODY] {
-            let key = (owner, day, run.cluster.clone());
-            add_each(self.usage.entry(key).or_default(), change);
-        }
+        add_each(self.usage.entry((run.owner, day, run.cluster.clone())).or_default(), change);
         let key = (day, run.cluster.clone(), run.queue.clone().unwrap_or_default());
         add_each(self.partition_usage.entry(key).or_default(), change);
     }
@@ -73,13 +76,26 @@ impl Tally {
         let Some(day) = day_of(run) else { return };
         for share in Causes::read(&run.causes).shares() {
             let kin = run.kin.filter(|_| ![DISMISSED, NO_FINDING].contains(&share.cause));
-            let key = (run.owner, day, run.cluster.clone(), share.cause.into(), kin.unwrap_or(0));
             let [cores, gpus, memory] = share.millis.map(|millis| millis as f64);
             let [with_cores, with_gpus, with_memory] = share.kinds().map(|has| has as f64);
             let is_first = f64::from(share.is_first);
             let change = [1.0, is_first, cores, gpus, memory, with_cores, with_gpus, with_memory];
-            add_each(self.waste.entry(key).or_default(), change.map(|figure| figure * times));
+            let change = change.map(|figure| figure * times);
+            self.add_waste((run.owner, day, &run.cluster), share.cause, change);
+            let key = (run.owner, day, (run.cluster.clone(), share.cause.into(), kin.unwrap_or(0)));
+            add_each(self.kin_waste.entry(key).or_default(), change);
         }
+    }
+
+    /// To `waste` alone, in the order of [`WASTE`].
+    pub fn add_waste(
+        &mut self,
+        (owner, day, cluster): (i64, i64, &Text),
+        cause: &str,
+        change: [f64; WASTE.len()],
+    ) {
+        let key = (owner, day, (cluster.clone(), cause.into()));
+        add_each(self.waste.entry(key).or_default(), change);
     }
 
     pub fn write(self, sql: &Sql) -> Result<()> {
@@ -91,20 +107,38 @@ impl Tally {
         for ((family, state), change) in &self.arrays {
             arrays.change(sql, &[family, state], change)?;
         }
-        let usage = Rollup::new("usage", &["owner", "day", "cluster"], &USAGE);
-        for ((owner, day, cluster), change) in &self.usage {
-            usage.change(sql, &[owner, day, cluster], change)?;
+        let usage = Rollup::new("usage", &["span", "owner", "day", "cluster"], &USAGE);
+        for ((span, owner, day, cluster), change) in &in_blocks(&self.usage) {
+            usage.change(sql, &[span, owner, day, cluster], change)?;
         }
         let usage = Rollup::new("partition_usage", &["day", "cluster", "queue"], &USAGE);
         for ((day, cluster, queue), change) in &self.partition_usage {
             usage.change(sql, &[day, cluster, queue], change)?;
         }
-        let waste = Rollup::new("waste", &["owner", "day", "cluster", "cause", "kin"], &WASTE);
-        for ((owner, day, cluster, cause, kin), change) in &self.waste {
+        let waste = Rollup::new("waste", &["span", "owner", "day", "cluster", "cause"], &WASTE);
+        for ((span, owner, day, (cluster, cause)), change) in &in_blocks(&self.waste) {
+            waste.change(sql, &[span, owner, day, cluster, cause], change)?;
+        }
+        let waste = Rollup::new("kin_waste", &["owner", "day", "cluster", "cause", "kin"], &WASTE);
+        for ((owner, day, (cluster, cause, kin)), change) in BTreeMap::from_iter(&self.kin_waste) {
             waste.change(sql, &[owner, day, cluster, cause, kin], change)?;
         }
         Ok(())
     }
+}
+
+/// With a span before each key: for the owner's blocks of days, and for everybody's day.
+fn in_blocks<Rest: Ord, const N: usize>(
+    daily: &Daily<Rest, N>,
+) -> BTreeMap<(i64, i64, i64, &Rest), [f64; N]> {
+    let mut all = BTreeMap::new();
+    for ((owner, day, rest), change) in daily {
+        let own = blocks::holding(*day).map(|(span, first)| (span, *owner, first, rest));
+        for key in own.into_iter().chain([(1, EVERYBODY, *day, rest)]) {
+            add_each(all.entry(key).or_insert([0.0; N]), *change);
+        }
+    }
+    all
 }
 
 /// The day that a run counts for, unless it has not ended or is counted already.

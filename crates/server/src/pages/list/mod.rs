@@ -141,14 +141,14 @@ fn hidden_jobs(
     if listing.criteria.includes_short || !listing.criteria.ids.is_empty() {
         return Ok(None);
     }
-    let mut with_short = Listing { limit: 1, after: None, folds_arrays: false, ..listing.clone() };
-    with_short.criteria.includes_short = true;
-    let all = catalogue.list(sight, &with_short)?;
-    Ok(match all.total.saturating_sub(shown.total) {
-        _ if !all.is_total_exact => Some("Short jobs are hidden".into()),
-        0 => None,
-        1 => Some("1 short job is hidden".into()),
-        many => Some(format!("{} are hidden", count(many, "short job"))),
+    // Beside a lower bound, their number would say little.
+    let short =
+        if shown.is_total_exact { catalogue.count_short(sight, &listing.criteria)? } else { None };
+    Ok(match short {
+        None => Some("Short jobs are hidden".into()),
+        Some(0) => None,
+        Some(1) => Some("1 short job is hidden".into()),
+        Some(many) => Some(format!("{} are hidden", count(many, "short job"))),
     })
 }
 

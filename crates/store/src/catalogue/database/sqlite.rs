@@ -19,6 +19,7 @@ const MOST_IDLE_READERS: usize = 8;
 const READER_CACHE_KIB: u32 = 8 * 1024;
 /// A batch of runs touches every index in many places.
 const WRITER_CACHE_KIB: u32 = 128 * 1024;
+const WIDE_CACHE_KIB: u32 = 512 * 1024;
 
 pub struct Sqlite {
     pub path: PathBuf,
@@ -52,6 +53,10 @@ impl Sqlite {
 
     pub fn write<T>(&self, work: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
         transact(&mut lock(&self.writer), TransactionBehavior::Immediate, work)
+    }
+
+    pub fn widen_cache(&self) -> Result<()> {
+        Ok(lock(&self.writer).pragma_update(None, "cache_size", -i64::from(WIDE_CACHE_KIB))?)
     }
 }
 

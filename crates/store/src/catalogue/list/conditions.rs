@@ -5,7 +5,7 @@
 //! share; the others are written without a table.
 
 use jiff::Timestamp;
-use jobgauge_model::{Text, short_host};
+use jobgauge_model::Text;
 
 use super::{Bounds, Criteria, SortKey};
 use crate::catalogue::columns::{FOREVER, HOUR, NEVER, PROBLEMS, REACHES, UNBOUNDED};
@@ -30,6 +30,21 @@ pub(super) struct Condition {
     pub orders: Vec<SortKey>,
     /// A run may be in several of the stretches.
     pub overlaps: bool,
+    /// What its test needs.
+    pub reads: Reads,
+    /// Its stretches hold all the columns that any test needs.
+    pub has_row: bool,
+    /// How many runs it lets through, where that is known.
+    pub size: Option<u64>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Reads {
+    /// Which every stretch holds.
+    Owner,
+    #[default]
+    Row,
+    Marks,
 }
 
 #[derive(Default)]
@@ -39,6 +54,12 @@ pub(super) struct Stretch {
     /// Bounds on the column that it is ordered by, which a cursor takes the place of.
     pub lower: Option<String>,
     pub upper: Option<String>,
+}
+
+impl Condition {
+    fn by_owner(self, test: String) -> Self {
+        Self { test, reads: Reads::Owner, ..self }
+    }
 }
 
 impl Stretch {
@@ -58,11 +79,28 @@ pub(super) fn of_sight(sight: &Sight, arguments: &mut Arguments) -> Option<Condi
     let Sight::Own { user, projects } = sight else { return None };
     let [own, led] = [(SortKey::User, std::slice::from_ref(user)), (SortKey::Project, projects)]
         .map(|(key, names)| one_of(key, names, arguments));
-    let own = own.map(|own| Condition { test: arguments.in_sight(sight), ..own })?;
+    let own = own?.by_owner(arguments.in_sight(sight));
     let Some(mut led) = led else { return Some(own) };
     led.orders.retain(|key| *key == SortKey::Start);
     led.stretches.extend(own.stretches);
-    Some(Condition { test: own.test, overlaps: true, ..led })
+    Some(Condition { overlaps: true, ..led }.by_owner(own.test))
+}
+
+/// The projects that have runs in sight, as a way past all others in their order. `None` unless
+/// each of those runs has one.
+pub(super) fn projects_in(
+    sql: &Sql,
+    sight: &Sight,
+    arguments: &mut Arguments,
+) -> Result<Option<Condition>> {
+    let in_sight = arguments.in_sight(sight);
+    let query = format!(
+        "SELECT DISTINCT project FROM (SELECT id AS owner, project FROM owners) AS r
+         WHERE {in_sight}"
+    );
+    let projects: Vec<Option<Text>> = sql.values(&query, &arguments.params())?;
+    let projects: Option<Vec<_>> = projects.into_iter().collect();
+    Ok(projects.and_then(|projects| one_of(SortKey::Project, &projects, arguments)))
 }
 
 pub(super) fn of_criteria(
@@ -76,19 +114,19 @@ pub(super) fn of_criteria(
     for id in &criteria.ids {
         ids.extend(marks::named_by(sql, id)?);
     }
-    let hosts = criteria.hosts.iter().map(|host| Kind::Host.mark(short_host(host))).collect();
+    let hosts = criteria.hosts.iter().flat_map(|host| marks::of_host(host)).collect();
     let marks = |kind: Kind, names: &[Text]| names.iter().map(|name| kind.mark(name)).collect();
     let problems = if criteria.has_problem { &PROBLEMS[..] } else { &[] };
     let conditions = [
         marked(ids, arguments),
         one_of(SortKey::User, users, arguments)
-            .map(|by_user| Condition { test: arguments.owned_by(users, &[]), ..by_user }),
+            .map(|by_user| by_user.by_owner(arguments.owned_by(users, &[]))),
         one_of(SortKey::Project, projects, arguments)
-            .map(|by_project| Condition { test: arguments.owned_by(&[], projects), ..by_project }),
+            .map(|by_project| by_project.by_owner(arguments.owned_by(&[], projects))),
         criteria.lacks_user.then(|| lacking(SortKey::User)),
         criteria.lacks_project.then(|| lacking(SortKey::Project)),
         marked(marks(Kind::Tag, &criteria.tags), arguments),
-        marked(hosts, arguments),
+        marked(hosts, arguments).map(|it| Condition { overlaps: criteria.hosts.len() > 1, ..it }),
         marked(marks(Kind::Rule, &criteria.rules), arguments),
         marked(criteria.kin.map(kin_mark).into_iter().collect(), arguments),
         marked(marks(Kind::Cause, &criteria.causes), arguments),
@@ -131,6 +169,7 @@ fn one_of<T: Param + Ord>(
 ) -> Option<Condition> {
     let mut condition = equal_to(key.column(), values, || Stretch::of(key.column()), arguments)?;
     condition.orders.push(key);
+    condition.has_row = key == SortKey::User;
     Some(condition)
 }
 
@@ -141,7 +180,8 @@ fn lacking(key: SortKey) -> Condition {
         test: format!("r.owner IN (SELECT o.id FROM owners o WHERE o.{column} IS NULL)"),
         stretches: vec![Stretch::of(column).with(format!("{column} IS NULL"))],
         orders: vec![SortKey::Start],
-        overlaps: false,
+        reads: Reads::Owner,
+        ..Condition::default()
     }
 }
 
@@ -155,7 +195,7 @@ fn marked(marks: Vec<Text>, arguments: &mut Arguments) -> Option<Condition> {
                  WHERE m.{} AND m.is_short = r.is_short AND m.at = r.at AND m.id = r.id)",
         condition.test
     );
-    Some(Condition { test, overlaps: marks.len() > 1, ..condition })
+    Some(Condition { test, overlaps: marks.len() > 1, reads: Reads::Marks, ..condition })
 }
 
 fn equal_to<T: Param + Ord>(
@@ -177,7 +217,7 @@ fn equal_to<T: Param + Ord>(
         }
         _ => (vec![stretch().with(test.clone())], Vec::new()),
     };
-    Some(Condition { test, stretches, orders, overlaps: false })
+    Some(Condition { test, stretches, orders, ..Condition::default() })
 }
 
 fn within(key: SortKey, bounds: Bounds, arguments: &mut Arguments) -> Option<Condition> {
@@ -188,7 +228,7 @@ fn within(key: SortKey, bounds: Bounds, arguments: &mut Arguments) -> Option<Con
     let upper = format!("{column} <= {}", arguments.add(bounds.most.unwrap_or(f64::MAX)));
     let test = format!("{lower} AND {upper}");
     let stretch = Stretch { lower: Some(lower), upper: Some(upper), ..Stretch::of(column) };
-    Some(Condition { test, stretches: vec![stretch], orders: vec![key], overlaps: false })
+    Some(Condition { test, stretches: vec![stretch], orders: vec![key], ..Condition::default() })
 }
 
 fn during(
@@ -211,7 +251,7 @@ fn during(
     let stretches = REACHES.map(stretch).into();
     let tests: Vec<_> = [was_seen, has_begun, upper].into_iter().flatten().collect();
     let orders = vec![SortKey::Start];
-    Some(Condition { test: tests.join(" AND "), stretches, orders, overlaps: false })
+    Some(Condition { test: tests.join(" AND "), stretches, orders, ..Condition::default() })
 }
 
 /// Those that ended in a span are among those that ran in it.
@@ -220,11 +260,16 @@ fn ended(
     before: Option<Timestamp>,
     arguments: &mut Arguments,
 ) -> Option<Condition> {
-    let Condition { test, stretches, orders, overlaps } = during(since, before, arguments)?;
+    let Condition { test, stretches, orders, .. } = during(since, before, arguments)?;
     let before = arguments.add(before.map_or(FOREVER, Timestamp::as_millisecond));
     let has_ended = format!("r.last_seen < {before}");
     let stretches = stretches.into_iter().map(|stretch| stretch.with(has_ended.clone())).collect();
-    Some(Condition { test: format!("{test} AND {has_ended}"), stretches, orders, overlaps })
+    Some(Condition {
+        test: format!("{test} AND {has_ended}"),
+        stretches,
+        orders,
+        ..Condition::default()
+    })
 }
 
 fn named(sql: &Sql, patterns: &[Text], arguments: &mut Arguments) -> Option<Condition> {

@@ -1,6 +1,8 @@
 //! The job list: filters, order and pages.
 
+mod choice;
 mod conditions;
+mod filter;
 mod order;
 mod sample;
 mod search;
@@ -8,6 +10,7 @@ mod search;
 use jiff::Timestamp;
 use jobgauge_model::{State, Text};
 
+use self::filter::{Filter, Lengths, Matches};
 use self::order::Place;
 pub use self::sample::{RunFigures, Sample};
 use self::search::{Found, Search};
@@ -86,6 +89,7 @@ pub enum SortKey {
     /// Or, until it starts, its submission.
     #[default]
     Start,
+    Submit,
     End,
     /// By number.
     Id,
@@ -150,6 +154,18 @@ impl Catalogue {
                 Ok(Row { run, array: array.filter(|tasks| tasks.runs() > 1) })
             });
             Ok(Page { rows: rows.collect::<Result<_>>()?, next, total, is_total_exact })
+        })
+    }
+
+    /// How many short runs meet the criteria. `None` if there are too many to count.
+    pub fn count_short(&self, sight: &Sight, criteria: &Criteria) -> Result<Option<u64>> {
+        if *sight == Sight::Nothing {
+            return Ok(Some(0));
+        }
+        self.database.read(|sql| {
+            let Matches { total, is_total_exact, .. } =
+                Filter::new(sql, sight, criteria, Lengths::Short)?.count()?;
+            Ok(is_total_exact.then_some(total))
         })
     }
 }

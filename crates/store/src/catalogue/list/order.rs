@@ -144,6 +144,7 @@ impl SortKey {
     pub(super) fn column(self) -> &'static str {
         match self {
             Self::Start => "at",
+            Self::Submit => "submitted",
             Self::End => "ended",
             Self::Id => "serial",
             Self::Name => "name",

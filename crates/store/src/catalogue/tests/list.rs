@@ -19,6 +19,10 @@ fn paging_gives_what_filtering_and_sorting_in_memory_does() {
         let mut expected: Vec<_> =
             runs.iter().filter(|run| sees(&sight, run) && passes(criteria, run)).collect();
         let total = expected.len() as u64;
+        if criteria.includes_short {
+            let short = expected.iter().filter(|run| run.is_short).count() as u64;
+            assert_eq!(catalogue.count_short(&sight, criteria).unwrap(), Some(short));
+        }
         expected.sort_by(|a, b| compare(*sort, a, b));
         if listing.folds_arrays && criteria.ids.is_empty() {
             let mut shown = HashSet::new();
@@ -125,6 +129,7 @@ fn compare(sort: Sort, a: &Run, b: &Run) -> Ordering {
         };
         match sort.key {
             SortKey::Start => time(began(job)),
+            SortKey::Submit => time(job.submit),
             SortKey::End => time(job.end.filter(|_| !job.state.is_active())),
             SortKey::Id => number(match job.array {
                 Some(task) => Some(task.parent as f64 + f64::from(task.index.unwrap()) / 1e3),
@@ -233,6 +238,11 @@ fn counting_stops_at_ten_thousand_unless_the_rollups_know() {
     );
     let until = Some(at(10_000));
     assert_eq!(total(Criteria { until, ..Criteria::default() }), (10_000, true, "9999".into()));
+    // Both are too wide to be counted, and are compared on a sample.
+    assert_eq!(
+        total(Criteria { until, cpus, ..Criteria::default() }),
+        (10_000, true, "9999".into())
+    );
 }
 
 #[test]

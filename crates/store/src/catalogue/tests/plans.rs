@@ -1,11 +1,11 @@
-//! What keeps a page as quick among a million runs as among a hundred thousand.
+//! What keeps a page as quick among ten million runs as among one million.
 
 use fastrand::Rng;
 
 use super::random::{KINDS_OF_FILTER, any_run, keys, narrow};
 use super::*;
 use crate::catalogue::sql::STATEMENTS;
-use crate::{Sort, SortKey};
+use crate::{Grouping, Slice, Sort, SortKey};
 
 /// Each statement that `work` runs, with the steps of its plan.
 fn plans(catalogue: &Catalogue, work: impl FnOnce()) -> Vec<(String, Vec<String>)> {
@@ -84,6 +84,24 @@ fn a_later_page_starts_at_its_cursor() {
             "{plans:#?}"
         );
     }
+}
+
+#[test]
+fn the_ranking_and_a_hosts_runs_read_only_their_own_days() {
+    let (catalogue, _folder) = filled();
+    let slice = Slice { first_day: 20_455, last_day: 20_456, ..Slice::default() };
+    let reads_only = |bound: &str, work: &dyn Fn()| {
+        let plans = plans(&catalogue, work);
+        let steps = || plans.iter().flat_map(|plan| &plan.1);
+        assert!(steps().any(|step| step.contains(bound)), "{plans:#?}");
+        assert!(!steps().any(|step| step.starts_with("SCAN r")), "{plans:#?}");
+    };
+    let days = "(span=? AND owner=? AND day>? AND day<?)";
+    reads_only(days, &|| _ = catalogue.waste_by(ALL, &slice, Grouping::User).unwrap());
+    reads_only(days, &|| _ = catalogue.usage_of_each(ALL, &slice, Grouping::Project).unwrap());
+    reads_only(days, &|| _ = catalogue.waste_over_time(ALL, &slice, 1).unwrap());
+    let span = (at(0), at(9000));
+    reads_only("at>? AND at<?", &|| _ = catalogue.runs_on(ALL, "alpha", "n1", span, 5).unwrap());
 }
 
 #[test]

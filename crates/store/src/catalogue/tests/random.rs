@@ -19,9 +19,9 @@ const PATTERNS: [&str; 16] = [
     "*0%", "*absent*", "md_r*run", "md**",
 ];
 #[rustfmt::skip]
-pub fn keys() -> [SortKey; 20] {
+pub fn keys() -> [SortKey; 21] {
     use SortKey::*;
-    [Start, End, Id, Name, User, Project, Cluster, Partition, State, Elapsed, Nodes, Cpus, Gpus,
+    [Start, Submit, End, Id, Name, User, Project, Cluster, Partition, State, Elapsed, Nodes, Cpus, Gpus,
      CpuEfficiency, MemEfficiency, TimeEfficiency, GpuEfficiency, Waste, Verdict, SortKey::mean_of("ipc")]
 }
 

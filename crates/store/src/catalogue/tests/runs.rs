@@ -73,6 +73,16 @@ fn late_samples_make_the_runs_that_were_on_their_host_due() {
 }
 
 #[test]
+fn a_run_is_found_on_its_host_however_long_it_has_been_there() {
+    let (catalogue, _folder) = catalogue();
+    let since = |hours: i64| Job { end: Some(at(0)), ..job(&hours.to_string(), -hours * 3600) };
+    add(&catalogue, [1, 47, 48, 49, 9000].map(since).map(run));
+    let found = |second| catalogue.runs_on(ALL, "alpha", "n1", (at(second), at(9)), 9).unwrap();
+    assert_eq!(ids(&found(0)), ["1", "47", "48", "49", "9000"]);
+    assert_eq!(found(1), []);
+}
+
+#[test]
 fn tags_have_limits_and_outlast_a_new_verdict() {
     let (catalogue, _folder) = catalogue();
     add(&catalogue, [run(job("1", 0))]);

@@ -1,9 +1,11 @@
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use jobgauge_model::{Describes, Finding, Metric, Severity, Spark, Waste, text};
 
 use super::random::finding;
 use super::*;
-use crate::{ANY_CAUSE, CauseWaste, Error, Extent, Grouping, NoteOn, Slice};
+use crate::{ANY_CAUSE, CauseWaste, DayUsage, Error, Extent, Grouping, NoteOn, Slice};
 
 const FIRST_DAY: i64 = EPOCH / 86_400;
 const KIN: Option<i64> = Some(77);
@@ -140,6 +142,50 @@ fn the_sums_are_those_of_the_runs_that_their_filters_list_after_any_changes() {
         }
         assert!(own().count() >= 4);
     }
+}
+
+#[test]
+fn any_period_has_the_sums_of_its_days_whatever_expires_or_is_dismissed() {
+    let (catalogue, _folder) = catalogue();
+    let mut rng = Rng::with_seed(7);
+    let any = |number: i64| {
+        let (hours, day) = (f64::from(rng.u8(1..9)), rng.i64(0..2 << (number % 13)));
+        let findings = [("idle-cores", Severity::Warning, hours), ("failed", Severity::Error, 9.0)];
+        let job = job(&text!("{number}"), day * 86_400);
+        Run { kin: Some(number % 5 + 1), ..wasteful(job, hours, &findings) }
+    };
+    add(&catalogue, (0..200).map(any));
+    for number in 0..90 {
+        let (id, rule) = (text!("{number}"), ["idle-cores", "failed"][rng.usize(..2)]);
+        match number % 3 {
+            0 => catalogue.expire(&[id_of(&latest(&catalogue, &id))]).unwrap(),
+            1 => dismiss(&catalogue, &id, rule, Extent::Recurring).unwrap(),
+            _ => catalogue.undo_dismissal(rng.i64(0..=number / 3), "sue", at(0)).unwrap(),
+        }
+        let first_day = FIRST_DAY + rng.i64(-3..40);
+        let days = rng.i64(1..2 << (number % 14));
+        let slice = Slice { first_day, last_day: first_day + days - 1, ..month() };
+        let by_cause = |sums: Vec<CauseWaste>| {
+            let mut all = BTreeMap::<_, (u64, u64, f64)>::new();
+            for CauseWaste { cause, findings, jobs, waste, .. } in sums {
+                let (a, b, c) = all.remove(&cause).unwrap_or_default();
+                all.insert(cause, (a + findings, b + jobs, c + waste.core_hours.unwrap_or(0.0)));
+            }
+            all
+        };
+        let of_kin = by_cause(unkeyed(catalogue.waste_by_recurring_job(ALL, &slice)));
+        assert_eq!(by_cause(unkeyed(catalogue.waste_by(ALL, &slice, Grouping::User))), of_kin);
+        assert_eq!(by_cause(unkeyed(catalogue.waste_over_time(ALL, &slice, 7))), of_kin);
+        let jobs = |usage: Vec<DayUsage>| usage.iter().map(|usage| usage.jobs).sum::<u64>();
+        assert_eq!(
+            jobs(unkeyed(catalogue.usage_of_each(ALL, &slice, Grouping::User))),
+            jobs(catalogue.usage_over_time(ALL, &slice, 7).unwrap())
+        );
+    }
+}
+
+fn unkeyed<A, B>(pairs: crate::Result<Vec<(A, B)>>) -> Vec<B> {
+    pairs.unwrap().into_iter().map(|(_, second)| second).collect()
 }
 
 #[test]

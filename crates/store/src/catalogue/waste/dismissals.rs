@@ -1,15 +1,17 @@
 //! Findings that staff have set aside, for one run or for all the runs of a recurring job.
 
+use std::ops::ControlFlow::Continue;
+
 use jiff::Timestamp;
 use jobgauge_model::Text;
 
-use super::causes::Causes;
+use super::causes::{Causes, DISMISSED};
 use super::notes::checked;
 use crate::catalogue::columns::Columns;
 use crate::catalogue::marks::{self, Marks};
 use crate::catalogue::query::Arguments;
 use crate::catalogue::sql::{Cells, Sql};
-use crate::catalogue::tally::Tally;
+use crate::catalogue::tally::{Tally, WASTE};
 use crate::catalogue::{Audit, Catalogue, Run, RunId, Slice, audit};
 use crate::{Error, Result, Sight};
 
@@ -77,6 +79,8 @@ impl Catalogue {
                 }
             };
             let Columns { owner, cluster, job_id, key_second, name, .. } = &row;
+            let is_repeat = sql
+                .exists("SELECT 1 FROM dismissals WHERE kin = ?1 AND cause = ?2", &[&kin, &rule])?;
             let statement = format!(
                 "INSERT INTO dismissals (run, kin, cause, owner, cluster, job_id, key_second,
                                          job_name, author, reason, at)
@@ -100,7 +104,11 @@ impl Catalogue {
                 detail: &detail,
             };
             audit::write(sql, &entry, now)?;
-            apply_to_runs(sql, run, kin)
+            apply_to_runs(sql, run, kin)?;
+            match kin {
+                Some(kin) if !is_repeat => set_expired_aside(sql, (&row.user_name, kin), rule, 1.0),
+                _ => Ok(()),
+            }
         })
     }
 
@@ -114,6 +122,9 @@ impl Catalogue {
                 })?;
             let Some((it, (run, kin))) = undone.zip(reach) else { return Ok(()) };
             sql.execute("DELETE FROM dismissals WHERE id = ?1", &[&id])?;
+            if let Some(kin) = kin {
+                set_expired_aside(sql, (&it.user, kin), &it.rule, -1.0)?;
+            }
             let subject = format!("{}/{}/{}", it.cluster, it.job_id, it.key_second);
             let detail = format!("{}{}", it.rule, it.extent.in_log());
             let entry =
@@ -184,6 +195,36 @@ fn apply_to_runs(sql: &Sql, run: Option<i64>, kin: Option<i64>) -> Result<()> {
             tally.blame(&new, 1.0);
         }
     }
+    tally.write(sql)
+}
+
+/// While a kin's cause is dismissed, all that `kin_waste` has of it is of runs that have expired.
+/// Counts that as dismissed in `waste` or, -1 times, as the cause's again.
+fn set_expired_aside(
+    sql: &Sql,
+    (user, kin): (&Option<Text>, i64),
+    cause: &str,
+    times: f64,
+) -> Result<()> {
+    let query = format!(
+        "SELECT {}, owner, day, cluster FROM kin_waste WHERE kin = ?1 AND cause = ?2
+           AND owner IN (SELECT id FROM owners WHERE user_name IS NOT DISTINCT FROM ?3)",
+        WASTE.join(", ")
+    );
+    let mut tally = Tally::default();
+    sql.each(&query, &[&kin, &cause, user], |cells| {
+        let mut sums = [0.0; WASTE.len()];
+        for (column, sum) in sums.iter_mut().enumerate() {
+            *sum = cells.get::<f64>(column)? * times;
+        }
+        let cluster = cells.get(WASTE.len() + 2)?;
+        let key = (cells.get(WASTE.len())?, cells.get(WASTE.len() + 1)?, &cluster);
+        tally.add_waste(key, cause, sums.map(|sum| -sum));
+        let [_, firsts, ..] = &mut sums;
+        *firsts = 0.0;
+        tally.add_waste(key, DISMISSED, sums);
+        Ok(Continue(()))
+    })?;
     tally.write(sql)
 }
 

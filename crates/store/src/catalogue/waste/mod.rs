@@ -8,8 +8,9 @@ use jobgauge_model::{Seconds, Text, Waste};
 
 use self::causes::{Causes, DISMISSED, hours, is_ranked};
 use super::query::Arguments;
-use super::sql::{Cells, FromCell};
-use super::{Catalogue, Grouping, RunId, Slice};
+use super::sql::{Cells, FromCell, Sql};
+use super::tally::WASTE;
+use super::{Catalogue, Grouping, RunId, Slice, blocks};
 use crate::{Result, Sight};
 
 /// The waste of one cause: a rule's id, [`DISMISSED`] or [`causes::NO_FINDING`]. The causes of a
@@ -66,7 +67,15 @@ impl Catalogue {
         slice: &Slice,
         grouping: Grouping,
     ) -> Result<Vec<(Option<Text>, CauseWaste)>> {
-        self.waste_sums(sight, slice, Arguments::default(), &[grouping.column()], first)
+        self.database.read(|sql| {
+            let mut arguments = Arguments::default();
+            let rows = format!(
+                "{} CROSS JOIN owners o ON o.id = r.owner WHERE {}",
+                blocks::rows_of(sql, "waste", slice, &mut arguments)?,
+                slice.on_any_day(sight, &mut arguments)
+            );
+            sums(sql, &rows, &arguments, &[grouping.column()], first)
+        })
     }
 
     /// For each `step` days of the slice, which are numbered from 0.
@@ -78,7 +87,9 @@ impl Catalogue {
     ) -> Result<Vec<(i64, CauseWaste)>> {
         let mut arguments = Arguments::default();
         let number = slice.step_number(step, &mut arguments);
-        self.waste_sums(sight, slice, arguments, &[&number], first)
+        let owners = slice.summed_up(sight, &mut arguments);
+        let rows = format!("waste r WHERE {owners} AND {}", slice.days(&mut arguments));
+        self.database.read(|sql| sums(sql, &rows, &arguments, &[&number], first))
     }
 
     pub fn waste_by_recurring_job(
@@ -86,9 +97,19 @@ impl Catalogue {
         sight: &Sight,
         slice: &Slice,
     ) -> Result<Vec<(Recurring, CauseWaste)>> {
-        self.waste_sums(sight, slice, Arguments::default(), &["o.user_name", "r.kin"], |cells| {
-            Ok(Recurring { user: cells.get(0)?, kin: cells.get(1)? })
-        })
+        let mut arguments = Arguments::default();
+        // A dismissal changes the runs that are still kept. The join is for those that are not.
+        let rows = format!(
+            "(SELECT o.user_name, r.kin,
+                     CASE WHEN d.id IS NULL THEN r.cause ELSE '{DISMISSED}' END AS cause,
+                     CASE WHEN d.id IS NULL THEN firsts ELSE 0 END AS firsts,
+                     runs, cores, gpus, memory, with_cores, with_gpus, with_memory
+              FROM kin_waste r JOIN owners o ON o.id = r.owner
+              LEFT JOIN dismissals d ON d.kin = r.kin AND d.cause = r.cause WHERE {}) AS told",
+            slice.test(sight, &mut arguments)
+        );
+        let job = |cells: &Cells| Ok(Recurring { user: cells.get(0)?, kin: cells.get(1)? });
+        self.database.read(|sql| sums(sql, &rows, &arguments, &["user_name", "kin"], job))
     }
 
     /// The slice's days do not matter.
@@ -103,43 +124,34 @@ impl Catalogue {
         );
         self.database.read(|sql| sql.rows(&query, &arguments.params(), running))
     }
+}
 
-    /// `read` gets the cells of `keys` first.
-    fn waste_sums<Key>(
-        &self,
-        sight: &Sight,
-        slice: &Slice,
-        mut arguments: Arguments,
-        keys: &[&str],
-        read: impl Fn(&Cells) -> Result<Key>,
-    ) -> Result<Vec<(Key, CauseWaste)>> {
-        let groups: Vec<_> = (1..=keys.len() + 1).map(|place| place.to_string()).collect();
-        let groups = groups.join(", ");
-        // A dismissal changes the runs that are still kept. The join is for those that are not.
-        let query = format!(
-            "SELECT {}, CASE WHEN d.id IS NULL THEN r.cause ELSE '{DISMISSED}' END,
-                    sum(r.runs), sum(CASE WHEN d.id IS NULL THEN r.firsts ELSE 0 END),
-                    sum(r.cores), sum(r.gpus), sum(r.memory),
-                    sum(r.with_cores), sum(r.with_gpus), sum(r.with_memory)
-             FROM waste r JOIN owners o ON o.id = r.owner
-             LEFT JOIN dismissals d ON d.kin = r.kin AND d.cause = r.cause
-             WHERE {} GROUP BY {groups} ORDER BY {groups}",
-            keys.join(", "),
-            slice.test(sight, &mut arguments)
-        );
-        let row = |cells: &Cells| -> Result<(Key, CauseWaste)> {
-            let sum = |place: usize| cells.get::<f64>(keys.len() + place);
-            let sums = CauseWaste {
-                cause: cells.get(keys.len())?,
-                findings: sum(1)? as u64,
-                jobs: sum(2)? as u64,
-                waste: hours([sum(3)?, sum(4)?, sum(5)?]),
-                sources: [sum(6)?, sum(7)?, sum(8)?].map(|runs| runs as u64),
-            };
-            Ok((read(cells)?, sums))
+/// `rows` is a query from its table on. `read` gets the cells of `keys` first.
+fn sums<Key>(
+    sql: &Sql,
+    rows: &str,
+    arguments: &Arguments,
+    keys: &[&str],
+    read: impl Fn(&Cells) -> Result<Key>,
+) -> Result<Vec<(Key, CauseWaste)>> {
+    let groups: Vec<_> = (1..=keys.len() + 1).map(|place| place.to_string()).collect();
+    let groups = groups.join(", ");
+    let query = format!(
+        "SELECT {}, cause, {} FROM {rows} GROUP BY {groups} ORDER BY {groups}",
+        keys.join(", "),
+        WASTE.map(|column| format!("sum({column})")).join(", ")
+    );
+    sql.rows(&query, &arguments.params(), |cells| {
+        let sum = |place: usize| cells.get::<f64>(keys.len() + place);
+        let sums = CauseWaste {
+            cause: cells.get(keys.len())?,
+            findings: sum(1)? as u64,
+            jobs: sum(2)? as u64,
+            waste: hours([sum(3)?, sum(4)?, sum(5)?]),
+            sources: [sum(6)?, sum(7)?, sum(8)?].map(|runs| runs as u64),
         };
-        self.database.read(|sql| sql.rows(&query, &arguments.params(), row))
-    }
+        Ok((read(cells)?, sums))
+    })
 }
 
 fn first<T: FromCell>(cells: &Cells) -> Result<T> {

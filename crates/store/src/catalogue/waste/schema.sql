@@ -1,7 +1,27 @@
--- A roll-up of waste by its cause, for the day on which runs ended. `kin` is 0 for runs that have
--- none, and for causes that are no rule. `runs` counts those with this cause, and `firsts` those
--- for which it is the first to be ranked. Then come whole core-, GPU- or GiB-milliseconds.
+-- A roll-up of waste by its cause, for the days on which runs ended; its keys are as in `usage`.
+-- `runs` counts those with this cause, and `firsts` those for which it is the first to be ranked.
+-- Then come whole core-, GPU- or GiB-milliseconds.
 CREATE TABLE waste (
+    span BIGINT NOT NULL,
+    owner BIGINT NOT NULL,
+    day BIGINT NOT NULL,
+    cluster TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    runs DOUBLE PRECISION NOT NULL,
+    firsts DOUBLE PRECISION NOT NULL,
+    cores DOUBLE PRECISION NOT NULL,
+    gpus DOUBLE PRECISION NOT NULL,
+    memory DOUBLE PRECISION NOT NULL,
+    -- The runs that added to each of those three.
+    with_cores DOUBLE PRECISION NOT NULL,
+    with_gpus DOUBLE PRECISION NOT NULL,
+    with_memory DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (span, owner, day, cluster, cause)
+) WITHOUT ROWID;
+
+-- The same for each day and recurring job. `kin` is 0 for runs that have none, and for causes that
+-- are no rule. An expired run keeps its cause here, so that a dismissal can be undone for it.
+CREATE TABLE kin_waste (
     owner BIGINT NOT NULL,
     day BIGINT NOT NULL,
     cluster TEXT NOT NULL,
@@ -12,7 +32,6 @@ CREATE TABLE waste (
     cores DOUBLE PRECISION NOT NULL,
     gpus DOUBLE PRECISION NOT NULL,
     memory DOUBLE PRECISION NOT NULL,
-    -- The runs that added to each of those three.
     with_cores DOUBLE PRECISION NOT NULL,
     with_gpus DOUBLE PRECISION NOT NULL,
     with_memory DOUBLE PRECISION NOT NULL,
