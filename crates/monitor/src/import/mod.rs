@@ -5,7 +5,9 @@ mod reread;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 use jiff::Timestamp;
@@ -21,8 +23,10 @@ use crate::series::fuller;
 use crate::timelines::tracks;
 use crate::{DEFAULT_CLUSTER, Error, Monitor, Result};
 
-/// Large enough to spread the cost of a commit, and small enough not to keep a server waiting.
-const BATCH: usize = 5000;
+/// A commit writes each page of an index that has changed, which costs little more for many runs
+/// than for few. So batches are as large as they can be without keeping a server waiting.
+const BATCHES: RangeInclusive<usize> = 5000..=100_000;
+const TIME_A_BATCH: Duration = Duration::from_secs(8);
 
 #[derive(Debug, Default)]
 pub struct Imported {
@@ -61,6 +65,7 @@ impl Monitor {
         now: Timestamp,
     ) -> Result<Imported, ImportError> {
         cluster.map_or(Ok(()), cluster_name)?;
+        self.store.catalogue.expect_large_saves()?;
         let clusters = self.store.catalogue.clusters()?;
         let (mut with_series, mut failure) = (HashSet::default(), None);
         let mut take_in = |run: &mut Evidence| {
@@ -109,9 +114,10 @@ impl Monitor {
         let sampled = self.store.samples.span()?;
         saving.inspect(|saving| saving.expect(records.len() as u64));
         let (mut records, mut hosts) = (records.into_iter().enumerate().peekable(), Hosts::new());
+        let mut batch_size = *BATCHES.start();
         while records.peek().is_some() {
             let (mut batch, mut count) = (Vec::new(), 0);
-            for (position, record) in records.by_ref().take(BATCH) {
+            for (position, record) in records.by_ref().take(batch_size) {
                 let stored = self.stored_as(&record)?;
                 if stored.as_ref().is_some_and(|stored| is_anothers(stored, &record)) {
                     imported.skip(
@@ -141,7 +147,9 @@ impl Monitor {
                 }
                 batch.push(run);
             }
+            let began = Instant::now();
             imported.add(&batch, &self.store.catalogue.save(&batch, &[])?, count);
+            batch_size = next_batch_size(batch.len(), began.elapsed());
             saving.inspect(|saving| saving.advance(count));
         }
         for (cluster, hosts) in hosts {
@@ -208,6 +216,12 @@ impl Monitor {
         let position = same_key.or_else(|| find(runs.iter().map(|run| &run.record), job));
         Ok(position.map(|position| runs.swap_remove(position)))
     }
+}
+
+/// From how many runs the last one saved, and how long that took.
+fn next_batch_size(saved: usize, took: Duration) -> usize {
+    let growth = TIME_A_BATCH.div_duration_f64(took).min(2.0);
+    ((saved as f64 * growth) as usize).clamp(*BATCHES.start(), *BATCHES.end())
 }
 
 /// Why the catalogue cannot hold it.
