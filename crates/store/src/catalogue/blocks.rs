@@ -8,7 +8,7 @@ use crate::Result;
 
 /// The lengths of blocks, in days. Each divides the next, and a block begins at a multiple of it.
 const SPANS: [i64; 5] = [1, 8, 64, 512, LONGEST];
-const LONGEST: i64 = 4096;
+pub(super) const LONGEST: i64 = 4096;
 
 /// The span and the first day of each block that holds this day.
 pub(super) fn holding(day: i64) -> [(i64, i64); SPANS.len()] {

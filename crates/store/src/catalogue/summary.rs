@@ -105,6 +105,15 @@ impl Catalogue {
         self.database.read(|sql| sql.rows(&query, &arguments.params(), day_usage))
     }
 
+    /// Whether any run that has ended held a GPU.
+    pub fn has_used_gpus(&self, sight: &Sight) -> Result<bool> {
+        let mut arguments = Arguments::default();
+        let (span, in_sight) = (blocks::LONGEST, arguments.in_sight(sight));
+        let query =
+            format!("SELECT 1 FROM usage r WHERE span = {span} AND gpus > 0 AND {in_sight}");
+        self.database.read(|sql| sql.exists(&query, &arguments.params()))
+    }
+
     /// For each `step` days of the slice in which runs ended, the oldest first.
     pub fn usage_over_time(
         &self,

@@ -1,6 +1,5 @@
 //! The headings that sort the list, and each user's choice of metrics.
 
-use jiff::Timestamp;
 use jobgauge_model::{Metric, Text};
 use jobgauge_store::{Catalogue, Principal, Row, Sort, SortKey};
 
@@ -42,8 +41,7 @@ pub fn chosen(
         return Ok(ids.into_iter().map(with_id).collect());
     }
     // The roll-ups answer at once, but know only the jobs that have ended.
-    let days = catalogue.usage_by_day(&principal.sight(), Timestamp::UNIX_EPOCH)?;
-    let uses_gpus = days.iter().any(|day| day.gpu_hours > 0.0)
+    let uses_gpus = catalogue.has_used_gpus(&principal.sight())?
         || rows.iter().any(|row| row.run.evidence.job.allocated.gpus > Some(0));
     let gpu = uses_gpus.then_some(Metric::GpuBusy);
     Ok([Metric::CpuBusy, Metric::MemUsed].into_iter().chain(gpu).collect())

@@ -76,6 +76,16 @@ fn usage_outlives_a_run_and_counts_it_once_however_often_it_comes_back() {
 }
 
 #[test]
+fn the_use_of_gpus_is_told_to_those_who_see_it() {
+    let (catalogue, _folder) = catalogue();
+    let mut with_gpu = Job { user: Some("bob".into()), ..job("2", 0) };
+    with_gpu.allocated.gpus = Some(1);
+    add(&catalogue, [job("1", 0), with_gpu].map(run));
+    let sights = [Sight::Everything, own("bob", &[]), own("ann", &[])];
+    assert_eq!(sights.map(|sight| catalogue.has_used_gpus(&sight).unwrap()), [true, true, false]);
+}
+
+#[test]
 fn suggestions_come_from_the_runs_in_sight() {
     let (catalogue, _folder) = catalogue();
     for (id, user, partition, tag) in
