@@ -1,5 +1,7 @@
 //! Talks to a jobgauge server: for the agent, `push`, `report` and `doctor`.
 
+mod addresses;
+
 use std::io::Write;
 use std::time::Duration;
 
@@ -7,12 +9,20 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::unversioned::transport::DefaultConnector;
+
+use self::addresses::Addresses;
 
 const MOST_REPLY_BYTES: u64 = 1 << 30;
+/// Less goes in TCP's first ten segments, so packing it would cost more time than it saves.
+const WORTH_PACKING: usize = 14_000;
+/// Longer than an agent's usual intervals, which spares each sample a handshake.
+const LONGEST_IDLE: Duration = Duration::from_secs(90);
 
 #[derive(Clone)]
 pub struct Client {
     agent: ureq::Agent,
+    addresses: Addresses,
     url: String,
     authorization: String,
 }
@@ -45,6 +55,7 @@ impl Client {
         let config = ureq::Agent::config_builder()
             .tls_config(tls.build())
             .max_redirects(0)
+            .max_idle_age(LONGEST_IDLE)
             .http_status_as_error(false)
             .timeout_global(Some(timeout))
             .user_agent(concat!("jobgauge/", env!("CARGO_PKG_VERSION")));
@@ -53,7 +64,10 @@ impl Client {
         let config = if is_local { config.proxy(None) } else { config };
         let (url, authorization) =
             (url.trim_end_matches('/').into(), format!("Bearer {}", token.trim()));
-        Ok(Self { agent: config.build().into(), url, authorization })
+        let addresses = Addresses::default();
+        let agent =
+            ureq::Agent::with_parts(config.build(), DefaultConnector::default(), addresses.clone());
+        Ok(Self { agent, addresses, url, authorization })
     }
 
     pub fn get(&self, path: &str, query: &[(&str, String)]) -> Result<Reply, ClientError> {
@@ -66,6 +80,9 @@ impl Client {
     pub fn post(&self, path: &str, body: &[u8]) -> Result<Reply, ClientError> {
         let request = self.agent.post(format!("{}{path}", self.url));
         let request = request.header("Authorization", &self.authorization);
+        if body.len() < WORTH_PACKING {
+            return self.reply(request.send(body));
+        }
         let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
         let packed = packer.write_all(body).and_then(|()| packer.finish()).map_err(ureq::Error::Io);
         self.reply(
@@ -74,7 +91,11 @@ impl Client {
     }
 
     fn reply(&self, sent: Result<Response<ureq::Body>, ureq::Error>) -> Result<Reply, ClientError> {
-        let unreachable = |cause| ClientError::Unreachable { url: self.url.clone(), cause };
+        let unreachable = |cause| {
+            // The name may have moved to another server.
+            self.addresses.forget();
+            ClientError::Unreachable { url: self.url.clone(), cause }
+        };
         let mut response = sent.map_err(unreachable)?;
         let body = response
             .body_mut()
