@@ -1,16 +1,17 @@
 //! Samples a command, or a node and its jobs.
 //!
-//! `command` stands in for the command towards whoever started us, `sampler` measures a tree, and
-//! `run` joins the two. `watch` is the agent of a node.
+//! `run` measures one command, for which `command` stands in towards whoever started us, and `ranks`
+//! joins many such runs. `watch` is the agent of a node. Both measure with `processes`, `inside`
+//! and `instruments`.
 
 mod command;
-mod gauges;
+mod cost;
+mod heap;
 mod inside;
 mod instruments;
-mod pace;
+mod processes;
 mod ranks;
 mod run;
-mod sampler;
 mod watch;
 
 pub use command::Signals;

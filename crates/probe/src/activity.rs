@@ -1,11 +1,9 @@
-//! What the whole node is doing: `/proc/stat`, `loadavg`, `meminfo` and `pressure`.
+//! What the whole node is doing: `/proc/stat`, `loadavg`, `uptime` and `pressure`.
 
 use std::time::Duration;
 
-use jobgauge_model::Bytes;
-
 use crate::Root;
-use crate::root::{size, values};
+use crate::fields::values;
 use crate::stat::TICK_MS;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,13 +19,8 @@ pub struct CpuTime {
     pub busy_us: u64,
     /// With interrupts.
     pub system_us: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NodeMemory {
-    /// Without the cache that can be dropped.
-    pub used: Bytes,
-    pub swap_used: Option<Bytes>,
+    /// In which a virtual machine's host ran something else.
+    pub stolen_us: u64,
 }
 
 /// Microseconds in which at least one thread waited.
@@ -54,27 +47,10 @@ impl CpuTime {
         let mut ticks = ticks.split_ascii_whitespace();
         let mut next = || ticks.next()?.parse::<u64>().ok()?.checked_mul(TICK_MS * 1000);
         // A guest's time is in `user` already.
-        let [user, nice, system, _idle, _iowait, irq, softirq] = [(); 7].map(|()| next());
+        let [user, nice, system, _idle, _iowait, irq, softirq, stolen] = [(); 8].map(|()| next());
         let system_us = system?.checked_add(irq?)?.checked_add(softirq?)?;
-        Some(Self { busy_us: system_us.checked_add(user?)?.checked_add(nice?)?, system_us })
-    }
-}
-
-impl NodeMemory {
-    pub fn read(root: &Root) -> Option<Self> {
-        let text = root.read("proc/meminfo")?;
-        let field = |label| values(&text, label).next().and_then(size);
-        // Before Linux 3.14 the kernel made no estimate.
-        let free_or_cache = || {
-            let cache = field("Cached:")?.saturating_sub(field("Shmem:").unwrap_or_default());
-            Some(field("MemFree:")? + field("Buffers:")? + cache)
-        };
-        let swap = field("SwapTotal:").zip(field("SwapFree:"));
-        Some(Self {
-            used: field("MemTotal:")?
-                .saturating_sub(field("MemAvailable:").or_else(free_or_cache)?),
-            swap_used: swap.map(|(total, free)| total.saturating_sub(free)),
-        })
+        let busy_us = system_us.checked_add(user?)?.checked_add(nice?)?;
+        Some(Self { busy_us, system_us, stolen_us: stolen.unwrap_or(0) })
     }
 }
 
@@ -108,25 +84,19 @@ fn first_number(root: &Root, file: &str) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     #[test]
     fn waiting_stolen_and_guest_time_add_nothing() {
         let stat = "cpu  100 20 30 9000 500 4 6 70 80 0\ncpu0 1 0 2 9 9 0 0 9 1 0\n\
             cpu2 5 0 0 9 9 0 0\nintr 1 2 3\n";
         let times = CpuTimes::read(&tree(&[("proc/stat", stat)]).1).unwrap();
-        assert_eq!(times.node, CpuTime { busy_us: 1_600_000, system_us: 400_000 });
+        assert_eq!(
+            times.node,
+            CpuTime { busy_us: 1_600_000, system_us: 400_000, stolen_us: 700_000 }
+        );
         let each: Vec<_> = times.hwthreads.iter().map(|(id, time)| (*id, time.busy_us)).collect();
         assert_eq!(each, [(0, 30_000), (2, 50_000)]);
-    }
-
-    #[test]
-    fn cache_is_not_used_memory_but_shared_memory_is() {
-        let old =
-            "MemTotal: 1000 kB\nMemFree: 100 kB\nBuffers: 50 kB\nCached: 600 kB\nShmem: 200 kB\n";
-        let used = |text: &str| NodeMemory::read(&tree(&[("proc/meminfo", text)]).1).unwrap().used;
-        assert_eq!(used(old), Bytes(450 << 10));
-        assert_eq!(used(&format!("{old}MemAvailable: 500 kB\n")), Bytes(500 << 10));
     }
 
     #[test]

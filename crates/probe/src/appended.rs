@@ -71,14 +71,14 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::Identity;
+    use crate::own_user;
 
     #[test]
     fn each_whole_line_is_read_once() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("metrics");
         fs::write(&path, "old\n").unwrap();
-        let mut file = Appended::new(path.clone(), Identity::own_user().unwrap());
+        let mut file = Appended::new(path.clone(), own_user());
         let mut after = |text: &str| {
             fs::write(&path, text).unwrap();
             file.new_lines()
@@ -92,7 +92,7 @@ mod tests {
 
     #[test]
     fn another_users_file_and_a_device_are_not_read() {
-        let (folder, user) = (tempfile::tempdir().unwrap(), Identity::own_user().unwrap());
+        let (folder, user) = (tempfile::tempdir().unwrap(), own_user());
         let path = folder.path().join("metrics");
         let mut foreign = Appended::new(path.clone(), user + 1);
         fs::write(&path, "secret 1\n").unwrap();

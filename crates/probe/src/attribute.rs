@@ -30,14 +30,14 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
-    use crate::Identity;
-    use crate::root::tree;
+    use crate::own_user;
+    use crate::testing::tree;
 
     #[test]
     fn absent_forbidden_and_unsupported_are_three_answers() {
         let (_folder, root) = tree(&[("good", "7\n"), ("odd", "N/A (no PMA)\n"), ("secret", "8")]);
         set_permissions(root.path("secret"), Permissions::from_mode(0o000)).unwrap();
-        let secret = if Identity::own_user() == Some(0) { Ok(8) } else { Err(Obstacle::Forbidden) };
+        let secret = if own_user() == 0 { Ok(8) } else { Err(Obstacle::Forbidden) };
         assert_eq!(
             ["good", "odd", "none", "secret"].map(|file| root.attribute::<u64>(file)),
             [Ok(7), Err(Obstacle::Unsupported), Err(Obstacle::Absent), secret]

@@ -26,7 +26,7 @@ pub fn cache_size(root: &Root, hwthreads: &[u32]) -> Option<Bytes> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     #[test]
     fn a_shared_cache_counts_once() {

@@ -51,7 +51,7 @@ fn by_parent(root: &Root) -> HashMap<Pid, Vec<Pid>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     #[test]
     fn children_of_every_thread_are_found() {

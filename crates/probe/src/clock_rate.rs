@@ -1,7 +1,7 @@
 //! How fast the cores run just now: `cpufreq`, or else `/proc/cpuinfo`.
 
 use crate::Root;
-use crate::root::values;
+use crate::fields::values;
 
 /// In hertz. Idle cores slow down, so the highest is that of the ones that have just worked.
 pub fn highest_clock_rate(root: &Root, hwthreads: &[u32]) -> Option<f64> {
@@ -21,7 +21,7 @@ pub fn highest_clock_rate(root: &Root, hwthreads: &[u32]) -> Option<f64> {
 
 #[test]
 fn the_driver_is_asked_first_and_only_of_the_given_cores() {
-    let (_folder, root) = crate::root::tree(&[
+    let (_folder, root) = crate::testing::tree(&[
         ("sys/devices/system/cpu/cpu0/cpufreq/scaling_cur_freq", "3100000\n"),
         (
             "proc/cpuinfo",

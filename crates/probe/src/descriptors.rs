@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jobgauge_model::Text;
 
-use crate::root::{number, values};
+use crate::fields::{number, values};
 use crate::{Pid, Root};
 
 /// Of one process, the lowest numbers.
@@ -83,7 +83,7 @@ mod tests {
     use std::io::Write;
 
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     #[test]
     fn an_open_file_of_this_process_is_found() {

@@ -82,7 +82,7 @@ fn interface(line: &str) -> Option<Traffic> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     fn traffic(device: &str, bytes_in: u64, bytes_out: u64) -> Traffic {
         Traffic { device: device.into(), bytes_in, bytes_out }

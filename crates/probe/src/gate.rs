@@ -48,6 +48,10 @@ impl Gate {
         self.state().closed.retain(|closed| closed != file);
     }
 
+    pub(crate) fn has_closed_files(&self) -> bool {
+        !self.state().closed.is_empty()
+    }
+
     pub(crate) fn pass<T>(&self, file: &Path, read: impl FnOnce() -> Option<T>) -> Option<T> {
         let us = Some(thread::current().id());
         let mut state = self.state();

@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use crate::root::{cpu_list, values};
+use crate::fields::{cpu_list, values};
 use crate::{Pid, Root};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,12 +35,11 @@ impl Identity {
             hwthreads: cpu_list(field("Cpus_allowed_list:")).unwrap_or_default(),
         })
     }
+}
 
-    /// Of this process, whatever root the others are read under.
-    pub fn own_user() -> Option<u32> {
-        let root = Root::new("/");
-        Some(Self::read(&root, root.own_pid()?)?.user)
-    }
+/// The real one of this process, whatever root the others are read under.
+pub fn own_user() -> u32 {
+    rustix::process::getuid().as_raw()
 }
 
 /// Its arguments with spaces between them, as `ps` shows them.
@@ -81,7 +80,7 @@ impl WorkingFolder<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     #[test]
     fn the_real_user_its_groups_and_its_cpus() {
@@ -95,11 +94,5 @@ mod tests {
     fn a_variable_is_found_by_its_whole_name() {
         let environment = Environment("JOB_IDS=1\0SLURM_JOB_ID=2\0JOB_ID=3\0".into());
         assert_eq!((environment.var("JOB_ID"), environment.var("JOB")), (Some("3"), None));
-    }
-
-    #[test]
-    fn a_list_of_cpus_cannot_be_endless() {
-        assert_eq!(cpu_list("0-4000000000,0-4000000000").unwrap().len(), 8192);
-        assert_eq!(cpu_list("\n"), None);
     }
 }

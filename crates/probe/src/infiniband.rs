@@ -59,8 +59,7 @@ impl FabricPort {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::captured;
-    use crate::root::tree;
+    use crate::testing::{captured_tree, tree};
 
     fn received(root: &Root) -> Vec<Result<u64, Obstacle>> {
         let ports = FabricPort::active(root);
@@ -71,7 +70,7 @@ mod tests {
 
     #[test]
     fn captured_counters_are_in_words_of_four_bytes() {
-        let Some((_folder, root)) = captured::tree("infiniband") else { return };
+        let Some((_folder, root)) = captured_tree("infiniband") else { return };
         let words = [2221223609_u64, 2460436784, 18126345378, 345091702026];
         assert_eq!(received(&root), words.map(|words| Ok(words * 4)));
         assert_eq!(FabricPort::total_rate(&root), Some(205e9 / 8.0));

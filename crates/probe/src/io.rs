@@ -4,7 +4,7 @@
 
 use jobgauge_model::Bytes;
 
-use crate::root::number;
+use crate::fields::number;
 use crate::{Pid, Root};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,11 +1,12 @@
-//! The hardware of this node, and its shared memory.
+//! The hardware of this node.
 
 use std::collections::HashMap;
 
-use jobgauge_model::{Bytes, Hwthread, NodeSpec, Text};
+use jobgauge_model::{Hwthread, NodeSpec, Text};
 
 use crate::Root;
-use crate::root::{size, values};
+use crate::fields::values;
+use crate::meminfo::total_memory;
 
 const CPUS: &str = "sys/devices/system/cpu";
 
@@ -18,18 +19,9 @@ pub fn node_spec(root: &Root) -> NodeSpec {
         processor: root.read("proc/cpuinfo").and_then(|text| processor(&text)),
         cores: (!cores.is_empty()).then_some(cores.len() as u32),
         threads_per_core: cores.into_values().max(),
-        memory: meminfo(root, "MemTotal:"),
+        memory: total_memory(root),
         ..NodeSpec::default()
     }
-}
-
-/// Everyone's shared mappings, System V segments and files on a tmpfs.
-pub fn node_shared_memory(root: &Root) -> Option<Bytes> {
-    meminfo(root, "Shmem:")
-}
-
-fn meminfo(root: &Root, label: &str) -> Option<Bytes> {
-    values(&root.read("proc/meminfo")?, label).find_map(size)
 }
 
 /// Without its domain, as schedulers name nodes.
@@ -62,8 +54,10 @@ fn processor(cpuinfo: &str) -> Option<Text> {
 
 #[cfg(test)]
 mod tests {
+    use jobgauge_model::Bytes;
+
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     #[test]
     fn cores_and_their_threads_are_told_apart() {

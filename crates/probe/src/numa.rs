@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jobgauge_model::{Bytes, MemoryDomain};
 
-use crate::root::cpu_list;
+use crate::fields::cpu_list;
 use crate::{Pid, Root};
 
 const NODES: &str = "sys/devices/system/node";
@@ -67,7 +67,7 @@ fn page_size() -> Bytes {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::{captured_tree, tree};
 
     #[test]
     fn a_domain_may_have_no_processors() {
@@ -82,11 +82,11 @@ mod tests {
 
     #[test]
     fn captured_trees_are_understood() {
-        let Some((_folder, root)) = crate::captured::tree("numa") else { return };
+        let Some((_folder, root)) = captured_tree("numa") else { return };
         let found: Vec<_> = memory_domains(&root).into_iter().map(|it| it.hwthreads).collect();
         assert_eq!(found, [vec![0, 1], vec![2, 3], vec![]]);
 
-        let (_folder, root) = crate::captured::tree("cgroup-v2-slurm").unwrap();
+        let (_folder, root) = captured_tree("cgroup-v2-slurm").unwrap();
         let job = "sys/fs/cgroup/system.slice/slurmstepd.scope/job_1009248/memory.numa_stat";
         let memory = memory_of_cgroup(&root.read(job).unwrap());
         assert_eq!(memory, Some([(0, Bytes(4_098_330_624)), (1, Bytes(262_144))].into()));

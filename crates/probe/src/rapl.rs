@@ -45,8 +45,7 @@ impl RaplZone {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::captured;
-    use crate::root::tree;
+    use crate::testing::{captured_tree, tree};
 
     fn energies(root: &Root) -> Vec<u64> {
         RaplZone::all(root).iter().map(|zone| zone.energy_uj(root).unwrap()).collect()
@@ -54,7 +53,7 @@ mod tests {
 
     #[test]
     fn each_captured_zone_counts_once() {
-        let Some((_folder, root)) = captured::tree("rapl") else { return };
+        let Some((_folder, root)) = captured_tree("rapl") else { return };
         assert_eq!(energies(&root), [258218293244, 24468409791, 130570505826, 64930394974]);
         assert_eq!(RaplZone::all(&root)[0].range_uj, Some(262143328850));
     }

@@ -1,28 +1,17 @@
 //! The folder that `proc` and `sys` are read under: `/`, or a tree that a test made.
 
-use std::fmt;
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::Arc;
 
-use jobgauge_model::Bytes;
-
 use crate::Gate;
-
-/// The most that Linux can be built for.
-const MOST_CPUS: usize = 8192;
 
 #[derive(Clone, Debug)]
 pub struct Root {
     folder: Arc<Path>,
     gate: Option<Arc<Gate>>,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Pid(pub i32);
 
 impl Root {
     pub fn new(path: impl Into<PathBuf>) -> Self {
@@ -34,18 +23,9 @@ impl Root {
         Self { gate: Some(gate), ..self }
     }
 
-    /// This process as `proc` numbers it, which can be another pid namespace than our own.
-    pub fn own_pid(&self) -> Option<Pid> {
-        self.link("proc/self")?.to_str()?.parse().ok()
-    }
-
-    /// Each process with the inode of its folder. While both stay the same, so does the process.
-    pub fn process_folders(&self) -> Vec<(Pid, u64)> {
-        self.list("proc", |entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.ino())))
-    }
-
-    pub fn has_process(&self, pid: Pid) -> bool {
-        self.has(format!("proc/{pid}"))
+    /// Whether some file seems to be missing only because it hangs.
+    pub fn is_leaving_out_files(&self) -> bool {
+        self.gate.as_ref().is_some_and(|gate| gate.has_closed_files())
     }
 
     pub(crate) fn path(&self, below: impl AsRef<Path>) -> PathBuf {
@@ -84,14 +64,6 @@ impl Root {
         Some(String::from_utf8(bytes).unwrap_or_else(lossy))
     }
 
-    pub(crate) fn processes(&self) -> impl Iterator<Item = Pid> {
-        self.names_in("proc").filter_map(|name| name.parse().ok())
-    }
-
-    pub(crate) fn threads_of(&self, process: Pid) -> impl Iterator<Item = Pid> {
-        self.names_in(format!("proc/{process}/task")).filter_map(|name| name.parse().ok())
-    }
-
     pub(crate) fn names_in(&self, below: impl AsRef<Path>) -> impl Iterator<Item = String> {
         self.list(below, |entry| entry.file_name().into_string().ok()).into_iter()
     }
@@ -105,52 +77,4 @@ impl Root {
             |path: &Path| Some(fs::read_dir(path).ok()?.flatten().filter_map(pick).collect());
         self.access(below, entries).unwrap_or_default()
     }
-}
-
-impl fmt::Display for Pid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl FromStr for Pid {
-    type Err = std::num::ParseIntError;
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse().map(Self)
-    }
-}
-
-/// What follows `label` on each line that starts with it.
-pub(crate) fn values<'a>(text: &'a str, label: &'a str) -> impl Iterator<Item = &'a str> {
-    text.lines().filter_map(move |line| Some(line.strip_prefix(label)?.trim()))
-}
-
-pub(crate) fn number(text: &str, label: &str) -> Option<u64> {
-    values(text, label).next()?.parse().ok()
-}
-
-/// A size such as `12 kB`, which means KiB.
-pub(crate) fn size(value: &str) -> Option<Bytes> {
-    Some(Bytes::KIB.times(value.strip_suffix(" kB")?.parse::<u64>().ok()?))
-}
-
-/// A list of CPUs such as `0-3,8`.
-pub(crate) fn cpu_list(text: &str) -> Option<Vec<u32>> {
-    let mut cpus = Vec::new();
-    for range in text.trim().split(',') {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        cpus.extend((first.parse::<u32>().ok()?..=last.parse().ok()?).take(MOST_CPUS - cpus.len()));
-    }
-    Some(cpus)
-}
-
-#[cfg(test)]
-pub(crate) fn tree(files: &[(&str, &str)]) -> (tempfile::TempDir, Root) {
-    let folder = tempfile::tempdir().unwrap();
-    let root = Root::new(folder.path());
-    for (name, text) in files {
-        fs::create_dir_all(root.path(name).parent().unwrap()).unwrap();
-        fs::write(root.path(name), text).unwrap();
-    }
-    (folder, root)
 }

@@ -167,7 +167,7 @@ fn shared_mapping(line: &str) -> Option<(SegmentId, Range<u64>, &Path)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     const MAPS: &str = "\
         10000-14000 rw-s 00000000 00:01 7      /dev/zero (deleted)\n\

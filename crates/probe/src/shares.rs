@@ -4,7 +4,7 @@
 
 use jobgauge_model::Bytes;
 
-use crate::root::{size, values};
+use crate::fields::sizes;
 use crate::{Pid, Root};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,7 +25,7 @@ impl Shares {
     }
 
     fn parse(text: &str) -> Option<Self> {
-        let sum = |label| values(text, label).filter_map(size).reduce(|sum, part| sum + part);
+        let sum = |label| sizes(text, label).reduce(|sum, part| sum + part);
         let (own, anonymous) = (sum("Pss:")?, sum("Anonymous:")?);
         let own_anonymous = sum("Pss_Anon:").unwrap_or(own.min(anonymous));
         let swap = sum("Swap:").zip(sum("SwapPss:"));
@@ -40,7 +40,7 @@ impl Shares {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     fn kib(file: &str, text: &str) -> Option<[u64; 3]> {
         let (_folder, root) = tree(&[(&format!("proc/7/{file}"), text)]);

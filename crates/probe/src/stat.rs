@@ -8,6 +8,8 @@ use crate::{Pid, Root};
 
 /// `USER_HZ` is 100 on every architecture but Alpha.
 pub(crate) const TICK_MS: u64 = 10;
+/// Of those after the name.
+const FIELDS_USED: usize = 40;
 /// `PF_FORKNOEXEC` in the kernel's task flags.
 const FORKED_WITHOUT_EXEC: u64 = 0x40;
 /// `PF_KTHREAD`
@@ -50,6 +52,12 @@ pub struct Effort {
     pub major_faults: u64,
 }
 
+impl Effort {
+    pub fn cpu(self) -> Duration {
+        self.user + self.system
+    }
+}
+
 impl Stat {
     pub fn read(root: &Root, pid: Pid) -> Option<Self> {
         Self::parse(&root.read(format!("proc/{pid}/stat"))?)
@@ -69,7 +77,8 @@ impl Stat {
     pub(crate) fn parse(text: &str) -> Option<Self> {
         // The name may hold spaces and brackets itself.
         let (name, rest) = text.split_once('(')?.1.rsplit_once(')')?;
-        let fields: Vec<&str> = rest.split_ascii_whitespace().collect();
+        let mut fields = Vec::with_capacity(FIELDS_USED);
+        fields.extend(rest.split_ascii_whitespace().take(FIELDS_USED));
         // Numbered as in proc_pid_stat(5), where the name is the second.
         let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
         let time = |number| Some(Duration::from_millis(field(number)?.checked_mul(TICK_MS)?));
@@ -127,7 +136,7 @@ mod tests {
     #[test]
     fn a_process_outlives_its_main_thread() {
         let (_folder, root) =
-            crate::root::tree(&[("proc/7/task/7/stat", ""), ("proc/7/task/9/stat", "")]);
+            crate::testing::tree(&[("proc/7/task/7/stat", ""), ("proc/7/task/9/stat", "")]);
         let leaderless = format!("7 (md) {}", AFTER_NAME.replace('S', "Z"));
         let seen = |text: &str| {
             let stat = Stat::parse(text).unwrap();

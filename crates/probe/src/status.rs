@@ -2,7 +2,7 @@
 
 use jobgauge_model::Bytes;
 
-use crate::root::{size, values};
+use crate::fields::{size, values};
 use crate::{Pid, Root};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +31,7 @@ impl Status {
     }
 
     fn parse(text: &str) -> Self {
-        let bytes = |label| values(text, label).next().and_then(size);
+        let bytes = |label| size(text, label);
         let pending = values(text, "ShdPnd:").next();
         Self {
             resident: Resident {

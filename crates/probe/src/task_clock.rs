@@ -6,8 +6,7 @@ use std::time::Duration;
 use perf_event::events::Software;
 use perf_event::{Builder, Counter};
 
-use crate::root::values;
-use crate::{Pid, Root};
+use crate::{CpuTime, CpuTimes, Pid, Root};
 
 /// Each takes a file descriptor, of which there are usually 1,024.
 const MOST_COUNTERS: usize = 512;
@@ -15,15 +14,7 @@ const MOST_COUNTERS: usize = 512;
 pub struct TaskClock {
     root: Root,
     counters: Vec<Counter>,
-    node_at_start: NodeTicks,
-}
-
-/// Of all the node's processors since boot.
-#[derive(Clone, Copy, Default)]
-struct NodeTicks {
-    working: u64,
-    /// In which a virtual machine's host ran something else.
-    stolen: u64,
+    node_at_start: CpuTime,
 }
 
 impl TaskClock {
@@ -43,7 +34,7 @@ impl TaskClock {
     }
 
     fn of(root: &Root, counters: Vec<Counter>) -> Option<Self> {
-        let node_at_start = NodeTicks::read(root).filter(|_| !counters.is_empty())?;
+        let node_at_start = CpuTimes::read(root).filter(|_| !counters.is_empty())?.node;
         Some(Self { root: root.clone(), counters, node_at_start })
     }
 
@@ -52,7 +43,7 @@ impl TaskClock {
         let counts = self.counters.iter_mut().map(|counter| counter.read().ok());
         let on_a_processor = Duration::from_nanos(counts.sum::<Option<u64>>()?);
         // Unlike CPU time, the clock runs on while time is stolen.
-        let unstolen = NodeTicks::read(&self.root)?.unstolen_share_since(self.node_at_start);
+        let unstolen = unstolen_share(self.node_at_start, CpuTimes::read(&self.root)?.node);
         Some(on_a_processor.mul_f64(unstolen))
     }
 }
@@ -64,33 +55,15 @@ fn builder() -> Builder<'static> {
     builder
 }
 
-impl NodeTicks {
-    fn read(root: &Root) -> Option<Self> {
-        let text = root.read("proc/stat")?;
-        let ticks = values(&text, "cpu ").next()?.split(' ').map_while(|ticks| ticks.parse().ok());
-        let [user, nice, system, _, _, _, _, stolen, ..] = ticks.collect::<Vec<u64>>()[..] else {
-            return None;
-        };
-        Some(Self { working: user.saturating_add(nice).saturating_add(system), stolen })
-    }
-
-    fn unstolen_share_since(self, start: Self) -> f64 {
-        let working = self.working.saturating_sub(start.working) as f64;
-        let stolen = self.stolen.saturating_sub(start.stolen) as f64;
-        if stolen == 0.0 { 1.0 } else { working / (working + stolen) }
-    }
+fn unstolen_share(start: CpuTime, now: CpuTime) -> f64 {
+    let busy = now.busy_us.saturating_sub(start.busy_us) as f64;
+    let stolen = now.stolen_us.saturating_sub(start.stolen_us) as f64;
+    if stolen == 0.0 { 1.0 } else { busy / (busy + stolen) }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::root::tree;
-
-    #[test]
-    fn stolen_time_is_a_share_of_the_time_spent_working() {
-        let ticks = |line| NodeTicks::read(&tree(&[("proc/stat", line)]).1).unwrap();
-        let start = ticks("cpu  100 0 50 9000 7 0 3 10 0 0\ncpu0 1 1 1 1 1 1 1 1 0 0\n");
-        assert_eq!(ticks("cpu  150 5 70 9900 7 0 3 35 0 0\n").unstolen_share_since(start), 0.75);
-        assert_eq!(start.unstolen_share_since(start), 1.0);
-    }
+#[test]
+fn stolen_time_is_a_share_of_the_time_spent_working() {
+    let time = |busy_us, stolen_us| CpuTime { busy_us, system_us: 0, stolen_us };
+    assert_eq!(unstolen_share(time(150, 10), time(225, 35)), 0.75);
+    assert_eq!(unstolen_share(time(150, 10), time(150, 10)), 1.0);
 }

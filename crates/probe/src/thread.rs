@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::root::{cpu_list, values};
+use crate::fields::{cpu_list, values};
 use crate::{Pid, Root, Stat};
 
 /// Parts of the names of the kernel's functions that wait for a child to start, or for the lock on
@@ -60,7 +60,7 @@ impl Task {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     #[test]
     fn waiting_for_a_child_to_start_is_not_for_storage() {

@@ -1,6 +1,7 @@
 //! What this process was started with and then changed, given back to the command.
 
 use std::io;
+use std::os::fd::RawFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -29,8 +30,8 @@ impl Inherited {
             set_ignored(libc::SIGCHLD, self.ignores_children);
             set_ignored(libc::SIGPIPE, IGNORED_SIGPIPE.load(Relaxed));
             for (descriptor, _) in (0..).zip(&CLOSED).filter(|(_, closed)| closed.load(Relaxed)) {
-                // SAFETY: it is the runtime's /dev/null, which nothing uses before the exec.
-                unsafe { libc::close(descriptor) };
+                // It is the runtime's /dev/null, which nothing uses before the exec.
+                nix::unistd::close::<RawFd>(descriptor)?;
             }
             Ok(self.mask.thread_set_mask()?)
         };

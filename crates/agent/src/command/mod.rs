@@ -18,10 +18,10 @@ use jobgauge_probe::{Children, Pid, Root, Stat};
 use jobgauge_recording::Exit;
 use nix::sys::signal::Signal;
 
+pub use self::reap::Reaped;
 use self::reap::{Change, next_change};
 pub use self::signals::Signals;
 use self::witness::Witness;
-use crate::sampler::Reaped;
 
 pub struct Command {
     pid: Pid,

@@ -8,12 +8,17 @@ use jobgauge_probe::{Io, Pid, Root};
 use jobgauge_recording::{Counters, Exit};
 use nix::sys::signal::Signal;
 
-use crate::sampler::Reaped;
-
 pub enum Change {
     Ended(Exit, Reaped),
     Stopped(Signal),
     Continued,
+}
+
+/// What a child of ours used in its life, with the descendants that it waited for.
+pub struct Reaped {
+    pub total: Counters,
+    /// Of the largest single process, mapped files included.
+    pub high_water: Bytes,
 }
 
 /// Of any child, without blocking.

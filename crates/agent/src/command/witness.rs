@@ -5,15 +5,19 @@
 //! does not say where else it went, so a bystander is kept whose signals all stay pending.
 
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jobgauge_probe::{Pid, Root, Status};
 
 use super::signals::Received;
 
+/// Asking costs a good part of what a sample does.
+const ASK_EVERY: Duration = Duration::from_secs(1);
+
 pub struct Witness {
     root: Root,
     bystander: Option<Child>,
+    asked_at: Instant,
 }
 
 /// The signals that were pending for the bystander, if there was one.
@@ -21,7 +25,7 @@ pub struct Witnessed(Option<u128>);
 
 impl Witness {
     pub fn new(root: &Root) -> Self {
-        Self { root: root.clone(), bystander: bystander() }
+        Self { root: root.clone(), bystander: bystander(), asked_at: Instant::now() }
     }
 
     pub fn pid(&self) -> Option<Pid> {
@@ -33,7 +37,12 @@ impl Witness {
         std::thread::sleep(Duration::from_millis(20));
     }
 
-    pub fn has_signals(&self) -> bool {
+    /// It may take a second to notice them.
+    pub fn has_signals(&mut self) -> bool {
+        if self.asked_at.elapsed() < ASK_EVERY {
+            return false;
+        }
+        self.asked_at = Instant::now();
         self.pending().is_some_and(|signals| signals != 0)
     }
 

@@ -5,8 +5,7 @@ use std::time::Duration;
 use jobgauge_model::Bytes;
 use jobgauge_probe::{MemoryByDomain, Root, add_memory_of};
 
-use crate::sampler::memory::ShareBudget;
-use crate::sampler::tree::Member;
+use crate::processes::{Member, ShareBudget};
 
 /// The kernel may move pages to their threads, so a later figure that is nearly as large wins.
 const NEARLY: f64 = 0.9;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use jobgauge_probe::{Descriptor, Effort, Io, Root};
 
 use super::opens::Opens;
-use crate::sampler::tree::{Key, Member};
+use crate::processes::{Key, Member};
 
 /// Ticks of system time say little over less.
 const SHORTEST_SPAN: Duration = Duration::from_millis(100);
@@ -120,8 +120,7 @@ impl Files {
 fn is_in_kernel(before: Effort, now: Effort, span: Duration) -> bool {
     let system = now.system.saturating_sub(before.system);
     let cpu = system + now.user.saturating_sub(before.user);
-    now.user + now.system >= START_UP
-        && system >= span.mul_f64(IN_KERNEL.0).max(cpu.mul_f64(IN_KERNEL.1))
+    now.cpu() >= START_UP && system >= span.mul_f64(IN_KERNEL.0).max(cpu.mul_f64(IN_KERNEL.1))
 }
 
 impl Suspect<'_> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jobgauge_model::Text;
 use jobgauge_probe::{Descriptor, Environment, Root, libraries};
 
-use crate::sampler::tree::{Key, Member};
+use crate::processes::{Key, Member};
 
 /// A process that has used less is not worth a read.
 const BUSY: Duration = Duration::from_millis(50);
@@ -44,7 +44,7 @@ impl Labels {
             pipes.collect::<BTreeSet<_>>()
         });
         for member in members {
-            let (name, cpu) = (&member.stat.name, member.stat.own.user + member.stat.own.system);
+            let (name, cpu) = (&member.stat.name, member.stat.own.cpu());
             if cpu < BUSY {
                 continue;
             }

@@ -25,8 +25,7 @@ pub use self::labels::rank_in;
 use self::neighbours::Neighbours;
 pub use self::threads::Runnable;
 use self::threads::Threads;
-use crate::sampler::microseconds;
-use crate::sampler::tree::Member;
+use crate::processes::{Member, microseconds};
 
 /// Two threads are listed for each hardware thread of the job, within these bounds.
 const LISTED: (usize, usize) = (64, 512);

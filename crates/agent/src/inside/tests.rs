@@ -7,7 +7,7 @@ use jobgauge_probe::Io;
 use tempfile::TempDir;
 
 use super::*;
-use crate::sampler::testing::member;
+use crate::processes::testing::member;
 
 struct Node {
     folder: TempDir,

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use jobgauge_model::{Seconds, Text, Thread};
+use jobgauge_model::{Text, Thread};
 use jobgauge_probe::{Root, Stat, Task};
 
 use super::labels::Part;
+use crate::processes::seconds;
 
 /// A thread that has used less is neither listed nor asked for its binding.
 pub const NOTABLE: Duration = Duration::from_millis(20);
@@ -80,7 +81,7 @@ impl Followed {
 
     pub fn advance(&mut self, root: &Root, stat: &Stat, age: Duration) -> Gain {
         let schedule = self.task.schedule(root);
-        let cpu = schedule.map_or(stat.own.user + stat.own.system, |schedule| schedule.ran);
+        let cpu = schedule.map_or(stat.own.cpu(), |schedule| schedule.ran);
         let waited = schedule.map(|schedule| schedule.waited);
         let span = age.saturating_sub(self.read_at);
         let mut gain = Gain {
@@ -126,7 +127,6 @@ impl Followed {
 
     /// `allowed` are the job's hardware threads.
     pub fn report(&self, allowed: &[u32]) -> Thread {
-        let seconds = |time: Duration| Seconds(time.as_millis() as f64 / 1000.0);
         let binding = self.binding.as_ref().map(|(binding, _)| binding);
         let is_narrow =
             |binding: &&Arc<[u32]>| allowed.iter().any(|id| binding.binary_search(id).is_err());

@@ -11,7 +11,7 @@ use jobgauge_probe::{Pid, Root, Stat, Task};
 use super::LISTED;
 use super::labels::Labels;
 use super::thread::{Followed, NOTABLE};
-use crate::sampler::tree::{Key, Member};
+use crate::processes::{Key, Member};
 
 /// Of one process. Further ones are not seen.
 const MOST_FOLLOWED: usize = 8192;
@@ -93,7 +93,7 @@ impl Threads {
     }
 
     fn follow(&mut self, root: &Root, member: &Member, process: &mut Process, age: Duration) {
-        let cpu = member.stat.own.user + member.stat.own.system;
+        let cpu = member.stat.own.cpu();
         let gained = cpu.saturating_sub(std::mem::replace(&mut process.cpu, cpu));
         let mut known = take(&mut process.threads);
         let has_changed = known.len() != member.stat.threads as usize;

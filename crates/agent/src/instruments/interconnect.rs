@@ -30,9 +30,7 @@ impl Instrument for Interconnect {
         };
         let mut others = self.interfaces.interfaces(&self.root).unwrap_or_default();
         others.retain(|interface| !FabricPort::carries(&self.root, &interface.device));
-        let all =
-            ports.into_iter().chain(others).map(|it| (it.device, [it.bytes_in, it.bytes_out]));
-        let node = self.rates.advance(scene.at, all.collect());
+        let node = self.rates.advance_traffic(scene.at, ports.into_iter().chain(others));
         Readings { node, supersedes: METRICS.into(), ..Readings::default() }
     }
 }

@@ -19,6 +19,7 @@ use jobgauge_model::{Channel, Metric, Obstacle, Sensor, Text, Unmeasured};
 use jobgauge_probe::{Pid, Root};
 
 pub use self::rack::{Answer, Rack};
+pub use self::rates::Rates;
 
 /// Where two give the same series, the earlier counts.
 pub const KINDS: &[Kind] = &[

@@ -18,6 +18,15 @@ const STACK_BYTES: usize = 1 << 20;
 pub struct Rack {
     slots: Vec<Slot>,
     answers: Receiver<Answer>,
+    workshop: Workshop,
+}
+
+/// What each thread is started with.
+#[derive(Clone)]
+struct Workshop {
+    root: Root,
+    watcher: Watcher,
+    reply: Sender<Answer>,
 }
 
 /// One instrument's readings, with the times of the two scenes that they lie between.
@@ -32,8 +41,9 @@ pub struct Answer {
 
 struct Slot {
     kind: &'static Kind,
-    /// `None` once its thread has ended.
+    /// `None` once its thread has ended, as it does when it finds nothing.
     requests: Option<Sender<Request>>,
+    started: Instant,
     unanswered_since: Option<Instant>,
     unmeasured: Vec<Unmeasured>,
 }
@@ -48,23 +58,15 @@ enum Request {
 impl Rack {
     pub fn start(kinds: &'static [Kind], root: &Root, watcher: Watcher) -> Self {
         let (reply, answers) = mpsc::channel();
-        let slots = kinds.iter().enumerate().map(|(place, kind)| {
-            let ((requests, inbox), reply, root) = (mpsc::channel(), reply.clone(), root.clone());
-            let thread = thread::Builder::new().name("instrument".into()).stack_size(STACK_BYTES);
-            let started =
-                thread.spawn(move || serve((place, kind), &root, watcher, &inbox, &reply));
-            let requests = started.is_ok().then_some(requests);
-            let refused = requests.is_none().then(|| lacking(kind, Obstacle::Forbidden));
-            Slot { kind, requests, unanswered_since: None, unmeasured: refused.unwrap_or_default() }
-        });
-        let slots: Vec<_> = slots.collect();
+        let workshop = Workshop { root: root.clone(), watcher, reply };
+        let slots: Vec<_> = kinds.iter().enumerate().map(|kind| workshop.start(kind)).collect();
         // Only now, or our own threads would inherit them too.
         for Slot { kind, requests, .. } in &slots {
             if let Some(requests) = requests.as_ref().filter(|_| is_handed_over(kind, watcher)) {
                 let _ = requests.send(Request::Take((kind.find)(root, watcher)));
             }
         }
-        Self { slots, answers }
+        Self { slots, answers, workshop }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -73,6 +75,7 @@ impl Rack {
 
     /// Passes over those that still owe an answer.
     pub fn ask(&mut self, scene: &Scene) {
+        self.search_again();
         let now = Instant::now();
         for slot in self.slots.iter_mut().filter(|slot| slot.unanswered_since.is_none()) {
             let sent = slot.requests.as_ref().map(|to| to.send(Request::Read(scene.clone(), now)));
@@ -108,11 +111,65 @@ impl Rack {
         reasons.dedup();
         reasons
     }
+
+    fn search_again(&mut self) {
+        for (place, slot) in self.slots.iter_mut().enumerate() {
+            let is_due = slot.requests.is_none() && slot.started.elapsed() > SEARCH_EVERY;
+            if is_due && self.workshop.watcher == Watcher::Agent {
+                let unmeasured = std::mem::take(&mut slot.unmeasured);
+                *slot = Slot { unmeasured, ..self.workshop.start((place, slot.kind)) };
+            }
+        }
+    }
 }
 
 impl Slot {
     fn is_hung(&self) -> bool {
         self.unanswered_since.is_some_and(|since| since.elapsed() > HUNG_AFTER)
+    }
+}
+
+impl Workshop {
+    fn start(&self, (place, kind): (usize, &'static Kind)) -> Slot {
+        let ((requests, inbox), workshop) = (mpsc::channel(), self.clone());
+        let thread = thread::Builder::new().name("instrument".into()).stack_size(STACK_BYTES);
+        let is_started = thread.spawn(move || workshop.serve(place, kind, &inbox)).is_ok();
+        Slot {
+            kind,
+            requests: is_started.then_some(requests),
+            started: Instant::now(),
+            unanswered_since: None,
+            unmeasured: if is_started { Vec::new() } else { lacking(kind, Obstacle::Forbidden) },
+        }
+    }
+
+    /// An instrument's thread. It ends when its slot drops the requests.
+    fn serve(&self, place: usize, kind: &Kind, inbox: &Receiver<Request>) {
+        let mut found = match is_handed_over(kind, self.watcher) {
+            true => Err(Obstacle::Absent),
+            false => (kind.find)(&self.root, self.watcher),
+        };
+        let mut since = None;
+        while let Some(request) = next_request(inbox, &mut found) {
+            let (mut scene, asked) = match request {
+                Request::Take(inherited) => {
+                    found = inherited;
+                    continue;
+                }
+                Request::Read(scene, asked) => (scene, asked),
+            };
+            // Rates must be over the time between the reads themselves, and a search can take seconds.
+            scene.at += asked.elapsed();
+            let readings = match &mut found {
+                Ok(instrument) => instrument.read(&scene),
+                Err(why) => Readings { unmeasured: lacking(kind, *why), ..Readings::default() },
+            };
+            let (at, is_last) = (scene.at, found.is_err());
+            let answer = Answer { place, since: since.replace(at), at, readings, is_last };
+            if self.reply.send(answer).is_err() {
+                return;
+            }
+        }
     }
 }
 
@@ -122,44 +179,6 @@ fn is_handed_over(kind: &Kind, watcher: Watcher) -> bool {
 
 fn lacking(kind: &Kind, obstacle: Obstacle) -> Vec<Unmeasured> {
     kind.sensors.iter().map(|&sensor| Unmeasured { sensor, obstacle }).collect()
-}
-
-/// An instrument's thread. It ends with the rack.
-fn serve(
-    (place, kind): (usize, &Kind),
-    root: &Root,
-    watcher: Watcher,
-    inbox: &Receiver<Request>,
-    reply: &Sender<Answer>,
-) {
-    let search = || ((kind.find)(root, watcher), Instant::now());
-    let (mut found, mut searched) = match is_handed_over(kind, watcher) {
-        true => (Err(Obstacle::Absent), Instant::now()),
-        false => search(),
-    };
-    let mut since = None;
-    while let Some(request) = next_request(inbox, &mut found) {
-        let (mut scene, asked) = match request {
-            Request::Take(inherited) => {
-                found = inherited;
-                continue;
-            }
-            Request::Read(scene, asked) => (scene, asked),
-        };
-        if found.is_err() && searched.elapsed() > SEARCH_EVERY {
-            (found, searched) = search();
-        }
-        // Rates must be over the time between the reads themselves, and a search can take seconds.
-        scene.at += asked.elapsed();
-        let readings = match &mut found {
-            Ok(instrument) => instrument.read(&scene),
-            Err(why) => Readings { unmeasured: lacking(kind, *why), ..Readings::default() },
-        };
-        let (at, is_last) = (scene.at, found.is_err() && watcher == Watcher::Run);
-        if reply.send(Answer { place, since: since.replace(at), at, readings, is_last }).is_err() {
-            return;
-        }
-    }
 }
 
 /// Lets the instrument glance while it waits.
@@ -236,11 +255,16 @@ mod tests {
     }
 
     #[test]
-    fn run_asks_no_more_of_what_it_lacks_and_keeps_the_reason() {
-        let mut rack = Rack::start(&[FORBIDDEN], &Root::new("/"), Watcher::Run);
-        assert_eq!([read(&mut rack, 0).len(), read(&mut rack, 1).len()], [1, 0]);
-        assert!(rack.is_empty());
-        assert_eq!(rack.unmeasured(), lacking(&FORBIDDEN, Obstacle::Forbidden));
+    fn what_is_lacking_keeps_its_reason_and_only_the_agent_looks_for_it_again() {
+        for (watcher, later_answers) in [(Watcher::Run, 0), (Watcher::Agent, 1)] {
+            let mut rack = Rack::start(&[FORBIDDEN], &Root::new("/"), watcher);
+            assert_eq!([read(&mut rack, 0).len(), read(&mut rack, 1).len()], [1, 0]);
+            assert!(rack.is_empty());
+
+            rack.slots[0].started -= 2 * SEARCH_EVERY;
+            assert_eq!(read(&mut rack, 2).len(), later_answers);
+            assert_eq!(rack.unmeasured(), lacking(&FORBIDDEN, Obstacle::Forbidden));
+        }
     }
 
     #[test]

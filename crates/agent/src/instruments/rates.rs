@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jobgauge_model::{Channel, Metric, Scope, Text};
+use jobgauge_probe::Traffic;
 
 /// Each device has one counter for each metric.
+#[derive(Clone)]
 pub struct Rates<const N: usize> {
     metrics: [Metric; N],
     before: Option<(Duration, BTreeMap<Text, [u64; N]>)>,
@@ -30,6 +32,17 @@ impl<const N: usize> Rates<N> {
         let rates = self.metrics.iter().enumerate().filter_map(rate).collect();
         self.before = Some((at, now));
         rates
+    }
+}
+
+impl Rates<2> {
+    /// The metrics are of the way in and the way out.
+    pub fn advance_traffic(
+        &mut self,
+        at: Duration,
+        now: impl Iterator<Item = Traffic>,
+    ) -> Vec<(Channel, f64)> {
+        self.advance(at, now.map(|it| (it.device, [it.bytes_in, it.bytes_out])).collect())
     }
 }
 

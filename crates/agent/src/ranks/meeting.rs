@@ -9,7 +9,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use jobgauge_probe::{Identity, Root, host_name};
+use jobgauge_probe::{Root, host_name, own_user};
 
 use super::Seat;
 
@@ -38,7 +38,7 @@ impl Meeting {
     pub fn join(seat: Seat, local: &Path, shared: &Path) -> io::Result<(Self, File)> {
         let name = format!("jobgauge-{}", seat.rank.launch);
         let host = host_name(&Root::new("/")).unwrap_or_default();
-        let user = Identity::own_user().unwrap_or_default();
+        let user = own_user();
         let on_node = local.join(format!("{name}-{user}-{host}"));
         make_private(&on_node)?;
         let unlocked = on_node.join(seat.rank.number.to_string());
@@ -142,7 +142,7 @@ fn make_private(folder: &Path) -> io::Result<()> {
     match DirBuilder::new().mode(0o700).create(folder) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             let found = fs::symlink_metadata(folder)?;
-            let is_ours = found.is_dir() && Some(found.uid()) == Identity::own_user();
+            let is_ours = found.is_dir() && found.uid() == own_user();
             is_ours.then_some(()).ok_or(error)
         }
         made => made,

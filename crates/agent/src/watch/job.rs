@@ -4,20 +4,18 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jobgauge_model::{Bytes, JobSnapshot, Metric, Millis, Seconds, Tracking};
+use jobgauge_model::{Bytes, JobSnapshot, Metric, Millis, Tracking};
 use jobgauge_probe::{Cgroup, CgroupUsage, Root, Stalls, Status};
 use jobgauge_recording::Counters;
 
 use super::census::Presence;
+use super::moment::Moment;
 use super::node::Node;
-use super::survey::Moment;
 use super::top::Top;
 use super::values::{Span, Values};
 use crate::inside::{Inside, Whereabouts};
 use crate::instruments::Tenant;
-use crate::sampler::ledger::Ledger;
-use crate::sampler::memory::Memory;
-use crate::sampler::tree::{Key, Member};
+use crate::processes::{Key, Ledger, Member, Memory, seconds};
 
 /// On all but its first node a job has no process between two steps, and nothing says when it ends.
 const LONGEST_PAUSE: Duration = Duration::from_secs(6 * 3600);
@@ -248,7 +246,7 @@ impl Job {
         node_hwthreads: usize,
     ) {
         let (snapshot, usage) = (&mut self.snapshot, &self.usage);
-        let seconds = |us: u64| Seconds((us / 1000) as f64 / 1000.0);
+        let seconds = |us| seconds(Duration::from_micros(us));
         if let Some((cpu_us, system_us)) = totals.cpu_us.zip(totals.system_us) {
             snapshot.user_cpu = Some(seconds(cpu_us.saturating_sub(system_us)));
             snapshot.system_cpu = Some(seconds(system_us.min(cpu_us)));

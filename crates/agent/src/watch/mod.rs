@@ -3,6 +3,7 @@
 mod census;
 mod job;
 mod login;
+mod moment;
 mod node;
 mod once;
 mod problems;
@@ -12,6 +13,7 @@ mod sender;
 mod spool;
 mod stop;
 mod survey;
+mod surveyor;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
@@ -37,8 +39,9 @@ use self::scrape::Endpoint;
 use self::sender::Sender;
 use self::spool::Spool;
 pub use self::stop::Stop;
-use self::survey::Surveyor;
+use self::surveyor::Surveyor;
 use self::ticks::{Ticks, wall_clock};
+use crate::heap::share_one_heap;
 
 pub struct Settings {
     /// Empty leaves it to the server.
@@ -92,6 +95,7 @@ impl Default for Settings {
 
 /// Returns once `stop` is set and what was sampled has been sent or spooled.
 pub fn watch(settings: Settings, client: Option<Client>, stop: &Stop) -> Result<(), WatchError> {
+    share_one_heap();
     let endpoint = settings.listen.as_ref().map(|address| {
         let started = Endpoint::start(address, settings.interval);
         started.map_err(|cause| WatchError::Listen(address.clone(), cause))
@@ -110,7 +114,8 @@ pub fn watch(settings: Settings, client: Option<Client>, stop: &Stop) -> Result<
 
     // There are no rates yet, but the server learns of the node, and we of a wrong token.
     if let Some(mut first) = surveyor.sample(wall_clock(), None) {
-        let (host, every) = (surveyor.host(), Seconds(settings.interval.as_secs_f64()));
+        let host = first.nodes.first().map_or("", |node| node.host.as_str());
+        let every = Seconds(settings.interval.as_secs_f64());
         info!(%host, %every, jobs = first.jobs.len(), "sampling");
         first.frames.clear();
         deliver(&first);

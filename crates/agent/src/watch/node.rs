@@ -8,13 +8,16 @@ use jobgauge_probe::{load_average, node_spec};
 
 use super::values::{Span, Values, rounded};
 use crate::inside::Topology;
+use crate::instruments::Rates;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Node {
     spec: NodeSpec,
     topology: Topology,
     disks: Devices,
     interfaces: Devices,
+    disk_rates: Rates<2>,
+    net_rates: Rates<2>,
     latest: Reading,
 }
 
@@ -28,6 +31,18 @@ struct Reading {
 }
 
 impl Node {
+    pub fn new() -> Self {
+        Self {
+            spec: NodeSpec::default(),
+            topology: Topology::default(),
+            disks: Devices::default(),
+            interfaces: Devices::default(),
+            disk_rates: Rates::of([Metric::DiskRead, Metric::DiskWrite]),
+            net_rates: Rates::of([Metric::NetReceive, Metric::NetSend]),
+            latest: Reading::default(),
+        }
+    }
+
     pub fn hwthread_count(&self) -> usize {
         self.topology.hwthreads.len()
     }
@@ -74,14 +89,10 @@ impl Node {
         values.add_size(Metric::MemUsed, memory.map(|memory| memory.used));
         values.add_size(Metric::SwapUsed, memory.and_then(|memory| memory.swap_used));
         values.add_pressures(before.stalls, now.stalls, span);
-        for (metrics, before, now) in [
-            ([Metric::DiskRead, Metric::DiskWrite], &before.disks, &now.disks),
-            ([Metric::NetReceive, Metric::NetSend], &before.network, &now.network),
-        ] {
-            let [way_in, way_out] = metrics;
-            let rate = |way| traffic(before.as_deref()?, now.as_deref()?, way, span);
-            values.add(way_in, rate(|device| device.bytes_in));
-            values.add(way_out, rate(|device| device.bytes_out));
+        for (rates, devices) in
+            [(&mut self.disk_rates, &now.disks), (&mut self.net_rates, &now.network)]
+        {
+            values.extend(rates.advance_traffic(at, devices.iter().flatten().cloned()));
         }
         if let Some((before, now)) = cpus {
             add_hwthreads(&mut values, before, now, span);
@@ -128,18 +139,4 @@ fn add_hwthreads(values: &mut Values, before: &CpuTimes, now: &CpuTimes, span: S
             span.cores(place.map(|place| before.hwthreads[place].1.busy_us), Some(time.busy_us));
         values.add_hwthread(Metric::CpuBusy, *id, busy.map(|busy| busy.min(1.0)));
     }
-}
-
-/// A device that has only just appeared adds nothing, whatever its counters start at.
-fn traffic(
-    before: &[Traffic],
-    now: &[Traffic],
-    way: fn(&Traffic) -> u64,
-    span: Span,
-) -> Option<f64> {
-    let rate = |now: &Traffic| {
-        let before = before.iter().find(|before| before.device == now.device)?;
-        Some(span.rate(Some(way(before)), Some(way(now))))
-    };
-    now.iter().filter_map(rate).reduce(|sum, rate| Some(sum? + rate?))?
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jobgauge_model::{Delivery, Scope, Text};
 use serde_json::{Map, Value, json};
 
-use super::survey::Surveyor;
+use super::surveyor::Surveyor;
 use super::ticks::wall_clock;
 use super::{Settings, Stop, WatchError};
 

@@ -62,7 +62,7 @@ impl FakeNode {
     pub fn for_logins(self, policy: super::LoginPolicy) -> Self {
         let interval = Duration::from_secs(INTERVAL);
         let settings = Settings { login: Some(policy), interval, ..Settings::default() };
-        Self { survey: Survey::new(Root::new(self.folder.path()), &settings, None), ..self }
+        Self { survey: Survey::new(Root::new(self.folder.path()), &settings, 0), ..self }
     }
 
     pub fn path(&self, below: &str) -> PathBuf {
@@ -100,7 +100,8 @@ impl FakeNode {
             " 0".repeat(30)
         );
         let kib = process.mib << 10;
-        let status = format!("Uid:\t{user}\t{user}\nGroups:\t{group}\nRssAnon:\t{kib} kB\n");
+        let status =
+            format!("Tgid:\t{pid}\nUid:\t{user}\t{user}\nGroups:\t{group}\nRssAnon:\t{kib} kB\n");
         self.write(&format!("proc/{pid}/stat"), &stat);
         self.write(&format!("proc/{pid}/status"), &status);
         self.write(&format!("proc/{pid}/cmdline"), process.title);
@@ -115,6 +116,12 @@ impl FakeNode {
         fs::create_dir_all(self.path(folder)).unwrap();
         std::os::unix::fs::symlink(self.path(folder), self.path(&format!("proc/{pid}/cwd")))
             .unwrap();
+    }
+
+    /// The id that was given out last. Without it, the agent lists all processes at each sample.
+    pub fn tell_last_pid(&self, pid: i32) {
+        let _ = std::os::unix::fs::symlink(std::process::id().to_string(), self.path("proc/self"));
+        self.write("proc/sys/kernel/ns_last_pid", &format!("{pid}\n"));
     }
 
     pub fn end(&self, pid: i32) {
@@ -133,7 +140,7 @@ impl FakeNode {
     fn survey(folder: &TempDir) -> Survey {
         let interval = Duration::from_secs(INTERVAL);
         let settings = Settings { host: Some("n1".into()), interval, ..Settings::default() };
-        Survey::new(Root::new(folder.path()), &settings, None)
+        Survey::new(Root::new(folder.path()), &settings, 0)
     }
 }
 

@@ -3,7 +3,7 @@ use std::process::Command;
 
 use jobgauge_model::{Bytes, Seconds, Tracking};
 
-use super::survey::Surveyor;
+use super::surveyor::Surveyor;
 use super::testing::{FakeNode, Process, Sample, eventually};
 use super::{Settings, Stop};
 

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use jobgauge_model::{Bytes, ProcessSnapshot, Seconds, Unit};
 
-use super::survey::Moment;
+use super::moment::Moment;
 use super::values::rounded;
 use crate::inside::Runnable;
-use crate::sampler::tree::{Key, Member};
+use crate::processes::{Key, Member, seconds};
 
 const BY_CPU: usize = 12;
 const BY_MEMORY: usize = 4;
@@ -37,7 +37,7 @@ impl Top {
         let running: HashSet<_> = runnable.iter().map(|thread| thread.process).collect();
         for (member, &size) in members.iter().zip(sizes) {
             let (stat, before) = (&member.stat, gone.remove(&member.key()));
-            let cpu = Seconds((stat.own.user + stat.own.system).as_millis() as f64 / 1000.0);
+            let cpu = seconds(stat.own.cpu());
             let (gain, span) = match &before {
                 Some(before) => {
                     (cpu.saturating_sub(before.cpu), Some(now.at.saturating_sub(self.at)))

@@ -32,6 +32,12 @@ impl Values {
         self.add(Metric::IoPressure, share(before.io_us, now.io_us));
     }
 
+    pub fn extend(&mut self, more: Vec<(Channel, f64)>) {
+        for (channel, value) in more {
+            self.add_at(&channel.metric(), channel.scope, channel.id, Some(value));
+        }
+    }
+
     pub fn into_frame(self, host: &Text, job: Option<&Text>, at: Millis) -> Option<Frame> {
         let (Self { channels, values }, host, job) = (self, host.clone(), job.cloned());
         (!values.is_empty()).then(|| Frame { host, job, at, channels: channels.into(), values })

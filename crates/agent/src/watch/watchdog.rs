@@ -1,8 +1,9 @@
 //! Runs work that reads files, and starts it again without any file that does not answer.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,7 @@ use jobgauge_probe::Gate;
 use tracing::{error, info, warn};
 
 use super::Stop;
-use crate::pace::{THRIFTY, own_cpu_time};
+use crate::cost::{THRIFTY, cost_of};
 
 /// Looks are counted, not time, so that being suspended makes no read seem hung.
 const LOOK_EVERY: Duration = Duration::from_millis(150);
@@ -21,12 +22,21 @@ const MOST_HUNG: usize = 64;
 pub struct Watchdog {
     gate: Arc<Gate>,
     stop: Stop,
+    /// It serves until it is abandoned.
+    reader: Option<Reader>,
     hung: Vec<Hung>,
 }
 
+struct Reader {
+    tries: Sender<Try>,
+    /// It gives the CPU time of its last try.
+    thread: JoinHandle<Duration>,
+}
+
+type Try = Box<dyn FnOnce() + Send>;
+
 struct Hung {
     file: PathBuf,
-    /// It gives the CPU time that it took.
     reader: Option<JoinHandle<Duration>>,
     rest_until: Instant,
 }
@@ -40,7 +50,7 @@ enum Outcome<T> {
 impl Watchdog {
     /// The work must read through `gate`.
     pub fn new(gate: Arc<Gate>, stop: Stop) -> Self {
-        Self { gate, stop, hung: Vec::new() }
+        Self { gate, stop, reader: None, hung: Vec::new() }
     }
 
     pub fn hung_files(&self) -> impl Iterator<Item = &Path> {
@@ -55,20 +65,24 @@ impl Watchdog {
         let work = Arc::new(work);
         loop {
             self.reopen_those_that_answered();
-            let (gate, work, (send, result)) = (self.gate.clone(), work.clone(), mpsc::channel());
-            let reader = thread::Builder::new().name("sampler".into()).spawn(move || {
-                gate.admit_this_thread();
-                // Nobody waits for one that was abandoned.
-                let _ = send.send(work());
-                own_cpu_time()
-            });
+            let reader = self.reader.take().map_or_else(|| Reader::start(self.gate.clone()), Ok);
             let reader = reader.inspect_err(|cause| error!("a sample is lost: {cause}")).ok()?;
+            let (work, (send, result)) = (work.clone(), mpsc::channel());
+            // Nobody waits for one that was abandoned.
+            reader.tries.send(Box::new(move || _ = send.send(work()))).ok()?;
             match self.wait_for(&result) {
-                Outcome::Done(done) => return Some(done),
+                Outcome::Done(done) => {
+                    self.reader = Some(reader);
+                    return Some(done);
+                }
                 Outcome::GivenUp => return None,
                 Outcome::Stuck(file) => {
                     warn!("{} does not answer, and is left out until it does", file.display());
-                    self.hung.push(Hung { file, reader: Some(reader), rest_until: Instant::now() });
+                    self.hung.push(Hung {
+                        file,
+                        reader: Some(reader.thread),
+                        rest_until: Instant::now(),
+                    });
                 }
             }
         }
@@ -108,5 +122,16 @@ impl Watchdog {
             }
             is_closed
         });
+    }
+}
+
+impl Reader {
+    fn start(gate: Arc<Gate>) -> io::Result<Self> {
+        let (tries, inbox) = mpsc::channel::<Try>();
+        let thread = thread::Builder::new().name("sampler".into()).spawn(move || {
+            gate.admit_this_thread();
+            inbox.into_iter().fold(Duration::ZERO, |_, work| cost_of(work))
+        })?;
+        Ok(Self { tries, thread })
     }
 }

@@ -1,7 +1,7 @@
 //! The kernel's sources of events, which describe themselves in sysfs.
 
 use crate::Root;
-use crate::root::cpu_list;
+use crate::fields::cpu_list;
 
 const DEVICES: &str = "sys/bus/event_source/devices";
 const REGISTERS: [&str; 3] = ["config", "config1", "config2"];

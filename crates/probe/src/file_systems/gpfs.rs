@@ -8,7 +8,7 @@ use std::time::Duration;
 use jobgauge_model::{Obstacle, text};
 
 use super::MountUse;
-use crate::{Identity, Root};
+use crate::{Root, own_user};
 
 const MMPMON: &str = "usr/lpp/mmfs/bin/mmpmon";
 /// A file system takes about 200 bytes.
@@ -26,7 +26,7 @@ pub fn read(root: &Root, deadline: Duration) -> Result<Vec<MountUse>, Obstacle> 
     let answer = ask(root, deadline)?;
     if !answer.contains("_fs_io_s_") {
         // To root it says nothing only while its daemon is down.
-        let is_root = Identity::own_user() == Some(0);
+        let is_root = own_user() == 0;
         return Err(if is_root { Obstacle::Hung } else { Obstacle::Forbidden });
     }
     Ok(answer.lines().filter_map(mount).collect())
@@ -74,7 +74,7 @@ fn mount(line: &str) -> Option<MountUse> {
 mod tests {
     use super::*;
     use crate::file_systems::figures;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     fn with_stand_in(body: &str, deadline: Duration) -> Result<Vec<MountUse>, Obstacle> {
         let (_folder, root) = tree(&[("usr/lpp/mmfs/bin/source", &format!("#!/bin/sh\n{body}\n"))]);

@@ -49,19 +49,18 @@ fn parse(mount: &str, stats: &str) -> MountUse {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::captured;
     use crate::file_systems::figures;
-    use crate::root::tree;
+    use crate::testing::{captured_file, captured_tree, tree};
 
     #[test]
     fn a_captured_client_with_its_counters_in_proc() {
-        let Some((_folder, root)) = captured::tree("lustre-client") else { return };
+        let Some((_folder, root)) = captured_tree("lustre-client") else { return };
         assert_eq!(figures(&read(&root).unwrap()), [[4194304, 93813797294080, 136 + 12 + 41]]);
     }
 
     #[test]
     fn a_captured_client_that_times_its_calls() {
-        let Some(file) = captured::file("lustre-2.14-lctl-get_param.txt") else { return };
+        let Some(file) = captured_file("lustre-2.14-lctl-get_param.txt") else { return };
         let text = std::fs::read_to_string(file).unwrap();
         let calls = 35955554 + 60 + 35955647 + 17977752 + 17987059 + 17987079 + 17977752;
         assert_eq!(figures(&[parse("a-1", &text)]), [[0, 0, calls]]);

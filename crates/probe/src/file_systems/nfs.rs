@@ -6,7 +6,7 @@ use jobgauge_model::Obstacle;
 
 use super::MountUse;
 use crate::Root;
-use crate::root::values;
+use crate::fields::values;
 
 /// Of `bytes:`, those that went from and to the server, which leaves out the page cache.
 const READ: [usize; 1] = [4];
@@ -54,13 +54,12 @@ fn mount(entry: &str, devices: &HashMap<&str, &str>) -> Option<MountUse> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::captured;
     use crate::file_systems::figures;
-    use crate::root::tree;
+    use crate::testing::{captured_tree, tree};
 
     #[test]
     fn a_captured_mount() {
-        let Some((_folder, root)) = captured::tree("proc-nfs") else { return };
+        let Some((_folder, root)) = captured_tree("proc-nfs") else { return };
         assert_eq!(figures(&read(&root).unwrap()), [[1210214218, 0, 52 + 1 + 13]]);
     }
 

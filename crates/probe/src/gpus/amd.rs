@@ -3,7 +3,7 @@
 use jobgauge_model::{Bytes, Obstacle, text};
 
 use super::{Gpu, GpuName};
-use crate::root::{number, values};
+use crate::fields::{number, values};
 use crate::{Pid, Root};
 
 const CARDS: &str = "sys/class/drm";
@@ -109,7 +109,7 @@ impl Gpu for Amd {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     #[test]
     fn a_card_is_read_and_other_makers_are_passed_over() {

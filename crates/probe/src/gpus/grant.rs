@@ -126,7 +126,7 @@ mod tests {
     use jobgauge_model::text;
 
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     /// Their device files are numbered the other way round.
     fn cards(count: u32) -> Vec<GpuName> {

@@ -111,7 +111,7 @@ mod tests {
 
     #[test]
     fn the_agent_finds_the_file_in_the_environment_of_a_jobs_process() {
-        let (tree, user) = (tempfile::tempdir().unwrap(), Identity::own_user().unwrap());
+        let (tree, user) = (tempfile::tempdir().unwrap(), jobgauge_probe::own_user());
         let write = |path: &str, text: &str| {
             let path = tree.path().join("proc").join(path);
             fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -6,9 +6,7 @@ use jobgauge_model::Text;
 use jobgauge_probe::{Environment, Identity, Pid, Root, Stat, WorkingFolder};
 
 use super::daemons::{Daemon, Kind, named_in, pbs_id};
-use super::{Known, Role};
-
-const ROOT_USER: u32 = 0;
+use super::{Known, ROOT_USER, Role};
 
 /// A process can leave its parent and its session, but cannot enter another job's.
 #[derive(Default)]

@@ -5,6 +5,7 @@
 mod cgroups;
 mod daemons;
 mod links;
+mod roll;
 #[cfg(test)]
 mod tests;
 
@@ -18,15 +19,20 @@ use jobgauge_probe::{Cgroup, Identity, Pid, Root, Stat};
 use self::cgroups::Label;
 use self::daemons::{Daemon, Kind};
 use self::links::{Link, Links};
-use crate::sampler::tree::{Key, Member};
+use self::roll::{Present, Roll};
+use super::moment::Moment;
+use crate::processes::{Key, Member};
 
+const ROOT_USER: u32 = 0;
 /// Until this age a process may yet turn out to be a daemon, or a job's.
 const SETTLED: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default)]
 pub struct Census {
     /// Besides root, whose daemons are believed.
-    own_user: Option<u32>,
+    own_user: u32,
+    roll: Roll,
+    /// Strangers may stay for a while after their end.
     known: HashMap<Pid, Known>,
     claims: HashMap<u32, Text>,
     mains: HashMap<Text, Key>,
@@ -78,7 +84,7 @@ struct Membership {
 type Jobs = BTreeMap<Text, Presence>;
 
 impl Census {
-    pub fn new(own_user: Option<u32>) -> Self {
+    pub fn new(own_user: u32) -> Self {
         Self { own_user, ..Self::default() }
     }
 
@@ -88,20 +94,22 @@ impl Census {
         root: &Root,
         tops: &[Cgroup],
         claims: &HashMap<u32, Text>,
-        uptime: Option<Duration>,
+        now: &Moment,
     ) -> Option<Jobs> {
-        let folders = root.process_folders();
-        if folders.is_empty() && !self.known.is_empty() {
+        if replace(&mut self.claims, claims.clone()) != *claims {
+            self.known.retain(|_, known| !known.is_stranger());
+            self.roll = Roll::default();
+        }
+        let wanted = self.known.iter().filter(|(_, known)| !known.is_stranger());
+        let present = self.roll.call(root, wanted.map(|(&pid, _)| pid), now.at);
+        if present.are_all && present.folders.is_empty() && !self.known.is_empty() {
             return None;
         }
-        if replace(&mut self.claims, claims.clone()) != *claims {
-            self.known.retain(|_, known| !matches!(known.role, Role::Stranger));
-        }
-        let undecided = self.look_at_new(root, folders);
+        let undecided = self.look_at_new(root, present);
         let mut jobs = self.of_daemons();
         self.release_what_ended_runs_left(&jobs);
         self.sort_by_cgroup(root, tops, &mut jobs);
-        self.sort_by_ancestry(root, undecided, uptime);
+        self.sort_by_ancestry(root, undecided, now.uptime);
         self.read_members(root, &mut jobs);
         self.mains = jobs.iter().filter_map(|(id, job)| Some((id.clone(), job.main?))).collect();
         Some(jobs)
@@ -112,11 +120,12 @@ impl Census {
     }
 
     /// Gives those whose role is open, ancestors first.
-    fn look_at_new(&mut self, root: &Root, folders: Vec<(Pid, u64)>) -> Vec<(Pid, Stat)> {
-        let mut before = replace(&mut self.known, HashMap::with_capacity(folders.len()));
+    fn look_at_new(&mut self, root: &Root, present: Present) -> Vec<(Pid, Stat)> {
+        let was_called = |_: &Pid, known: &mut Known| present.are_all || !known.is_stranger();
+        let mut before: HashMap<_, _> = self.known.extract_if(was_called).collect();
         let mut undecided = Vec::new();
-        for (pid, inode) in folders {
-            let before = before.remove(&pid);
+        for (pid, inode) in present.folders {
+            let before = before.remove(&pid).or_else(|| self.known.remove(&pid));
             let is_decided = before.as_ref().is_some_and(|known| {
                 known.inode == inode && matches!(known.role, Role::Stranger | Role::Member(_))
             });
@@ -139,7 +148,7 @@ impl Census {
     fn role_of(&self, root: &Root, pid: Pid, stat: &Stat, before: Option<Role>) -> Role {
         let is_believed = || {
             Identity::read(root, pid)
-                .is_some_and(|it| it.user == 0 || Some(it.user) == self.own_user)
+                .is_some_and(|it| [ROOT_USER, self.own_user].contains(&it.user))
         };
         // A daemon's child is one itself until it runs the job's program.
         match (before, Kind::of_program(&stat.name)) {
@@ -275,5 +284,11 @@ impl Census {
             Role::Daemon(daemon) => Some(daemon),
             _ => None,
         }
+    }
+}
+
+impl Known {
+    fn is_stranger(&self) -> bool {
+        matches!(self.role, Role::Stranger)
     }
 }

@@ -158,3 +158,46 @@ fn a_sluid_is_named_by_the_daemon_in_it() {
     node.write(&format!("{step}/user/task_special/cgroup.procs"), "11\n12\n");
     assert_eq!(node.sample().jobs(), "7: 12");
 }
+
+/// It has many old daemons, and the agent has come to go by the ids that are given out.
+fn crowded_node(last_pid: i32) -> FakeNode {
+    let mut node = FakeNode::new();
+    for pid in 100..200 {
+        node.put(&Process { started: 1, ..node.process(pid, 1) });
+    }
+    node.tell_last_pid(last_pid);
+    (0..3).for_each(|_| drop(node.sample()));
+    node
+}
+
+#[test]
+fn new_ids_give_the_processes_that_come_and_a_thread_is_none() {
+    let mut node = crowded_node(500);
+    node.put_all([node.daemon(501, "slurmstepd", "slurmstepd: [7.batch]"), node.process(502, 501)]);
+    node.put(&node.process(503, 501));
+    node.write("proc/503/status", "Tgid:\t502\n");
+    node.tell_last_pid(504);
+    assert_eq!(node.sample().jobs(), "7: 502");
+
+    // It had its id at the last sample, but no folder yet.
+    node.put(&node.process(504, 502));
+    assert_eq!(node.sample().jobs(), "7: 502 504");
+    node.end(504);
+    assert_eq!([node.sample().jobs(), node.sample().jobs()], ["7: 502"; 2]);
+    [501, 502].into_iter().for_each(|pid| node.end(pid));
+    assert_eq!(node.sample().jobs(), "");
+}
+
+#[test]
+fn a_job_is_found_at_once_where_ids_start_again_and_in_time_where_they_went_full_circle() {
+    for (last_pid, samples) in [(11, 1), (500, 30)] {
+        let mut node = crowded_node(500);
+        node.put_all([
+            node.daemon(10, "slurmstepd", "slurmstepd: [7.batch]"),
+            node.process(11, 10),
+        ]);
+        node.tell_last_pid(last_pid);
+        let seen: Vec<_> = (0..samples).map(|_| node.sample().jobs()).collect();
+        assert_eq!((seen[0].is_empty(), &*seen[samples - 1]), (samples > 1, "7: 11"));
+    }
+}

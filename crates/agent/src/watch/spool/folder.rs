@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use jobgauge_probe::Identity;
+use jobgauge_probe::own_user;
 
 pub struct Folder {
     path: PathBuf,
@@ -31,11 +31,11 @@ impl Folder {
 
     /// The number and size of each, oldest first. What others have put there is not ours to send.
     pub fn files(&self) -> io::Result<Vec<(u64, u64)>> {
-        let us = Identity::own_user();
+        let us = own_user();
         let ours = |entry: fs::DirEntry| {
             let number = entry.file_name().to_str()?.strip_suffix(".jsonl")?.parse().ok()?;
             let file = entry.metadata().ok().filter(|_| entry.path() == self.file(number))?;
-            (file.is_file() && us.is_none_or(|us| us == file.uid())).then_some((number, file.len()))
+            (file.is_file() && file.uid() == us).then_some((number, file.len()))
         };
         let mut files: Vec<_> = fs::read_dir(&self.path)?.flatten().filter_map(ours).collect();
         files.sort_unstable();

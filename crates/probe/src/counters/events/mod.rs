@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::pmu::{Code, Pmu};
 use crate::Root;
-use crate::root::values;
+use crate::fields::values;
 
 /// Every core's PMU names these itself: on x86 and POWER, and on Arm.
 const BASIC: [(Quantity, [&str; 2]); 2] = [

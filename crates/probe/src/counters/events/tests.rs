@@ -2,7 +2,7 @@
 
 use super::Quantity::*;
 use super::*;
-use crate::root::tree;
+use crate::testing::tree;
 
 type Files = &'static [(&'static str, &'static str)];
 

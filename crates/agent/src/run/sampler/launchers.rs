@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::tree::Member;
+use crate::processes::Member;
 
 /// What these start descends from a daemon, even on this node.
 const REMOTE: [&str; 11] = [
@@ -79,7 +79,7 @@ impl Launchers {
                     Ancestry::Remote
                 }
                 (Ancestry::Mpi, None, None) => {
-                    self.local_ranks |= stat.own.user + stat.own.system >= RANK;
+                    self.local_ranks |= stat.own.cpu() >= RANK;
                     Ancestry::Mpi
                 }
                 _ => above,
@@ -100,7 +100,7 @@ impl Launchers {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sampler::testing::member;
+    use crate::processes::testing::member;
 
     /// Each process is its name and its parent's place in the list, counted from 1.
     fn unseen(job_has_other_nodes: bool, tree: &[(&str, i32)]) -> Option<&'static str> {

@@ -1,11 +1,12 @@
-//! The memory cgroup of this process, version 1 or 2. It is only ever read.
+//! The memory cgroup of this process, version 1 or 2.
 
 use std::path::{Path, PathBuf};
 
 use jobgauge_model::Bytes;
 
+use super::Mount;
 use crate::Root;
-use crate::root::number;
+use crate::fields::number;
 
 #[derive(Clone, Debug)]
 pub struct MemoryCgroup {
@@ -17,8 +18,7 @@ pub struct MemoryCgroup {
 
 #[derive(Debug)]
 struct Version {
-    file_system: &'static str,
-    /// Its name in `/proc/self/cgroup`, where version 2 names none.
+    /// Version 2 names none.
     controller: &'static str,
     events: &'static str,
     limit: &'static str,
@@ -26,26 +26,16 @@ struct Version {
 
 /// Where both are mounted, a controller that version 1 has is missing from version 2.
 const VERSIONS: [Version; 2] = [
-    Version {
-        file_system: "cgroup",
-        controller: "memory",
-        events: "memory.oom_control",
-        limit: "memory.limit_in_bytes",
-    },
-    Version {
-        file_system: "cgroup2",
-        controller: "",
-        events: "memory.events",
-        limit: "memory.max",
-    },
+    Version { controller: "memory", events: "memory.oom_control", limit: "memory.limit_in_bytes" },
+    Version { controller: "", events: "memory.events", limit: "memory.max" },
 ];
 
 impl MemoryCgroup {
     pub fn own(root: &Root) -> Option<Self> {
-        let (groups, mounts) = (root.read("proc/self/cgroup")?, root.read("proc/self/mountinfo")?);
+        let (groups, mounts) = (root.read("proc/self/cgroup")?, Mount::all(root)?);
         VERSIONS.iter().find_map(|version| {
             let group = groups.lines().find_map(|line| version.group_in(line))?;
-            let folders = mounts.lines().find_map(|line| version.folders_of(group, line))?;
+            let folders = mounts.iter().find_map(|mount| version.folders_of(group, mount))?;
             Some(Self { root: root.clone(), version, folders })
         })
     }
@@ -71,29 +61,25 @@ impl Version {
     /// From a line such as `4:memory:/slurm/uid_1000/job_7`.
     fn group_in<'a>(&self, line: &'a str) -> Option<&'a Path> {
         let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        controllers.split(',').any(|name| name == self.controller).then(|| Path::new(group))
+        self.is_among(controllers).then(|| Path::new(group))
     }
 
-    /// If this line of `mountinfo` holds the group. A container mounts only part of the hierarchy.
-    fn folders_of(&self, group: &Path, line: &str) -> Option<Vec<PathBuf>> {
-        let (mount, source) = line.split_once(" - ")?;
-        let [file_system, _, options] = source.split(' ').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let has_controller =
-            self.controller.is_empty() || options.split(',').any(|name| name == self.controller);
-        let mut paths = mount.split(' ').skip(3);
-        let (mounted_part, mount_point) = (paths.next()?, paths.next()?.strip_prefix('/')?);
-        let below = group.strip_prefix(mounted_part).ok()?;
-        (file_system == self.file_system && has_controller)
-            .then(|| below.ancestors().map(|part| Path::new(mount_point).join(part)).collect())
+    /// If this mount holds the group.
+    fn folders_of(&self, group: &Path, mount: &Mount) -> Option<Vec<PathBuf>> {
+        let below = group.strip_prefix(&mount.top).ok()?;
+        self.is_among(mount.controllers.as_deref().unwrap_or_default())
+            .then(|| below.ancestors().map(|part| mount.folder.join(part)).collect())
+    }
+
+    fn is_among(&self, controllers: &str) -> bool {
+        controllers.split(',').any(|name| name == self.controller)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     fn kills_and_limit(files: &[(&str, &str)]) -> (Option<u64>, Option<u64>) {
         let (_folder, root) = tree(files);

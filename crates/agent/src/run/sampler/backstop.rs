@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use jobgauge_probe::{Root, TaskClock};
 
-use super::microseconds;
-use super::tree::Member;
+use crate::processes::{Member, microseconds};
 
 /// Later on, the one interval that it takes to notice them is a small part of the run.
 const TRIAL: Duration = Duration::from_secs(3);

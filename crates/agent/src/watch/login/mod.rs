@@ -1,25 +1,24 @@
 //! On a login node, the processes that have used more CPU time than the site allows.
 
-use std::collections::HashMap;
-use std::process::{Command, Stdio};
-use std::sync::{Arc, OnceLock};
-use std::thread;
-use std::time::{Duration, Instant};
+mod names;
 
-use jobgauge_model::{LoginNode, LoginProcess, ProcessSnapshot, Seconds, Text, Unit};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jobgauge_model::{LoginNode, LoginProcess, ProcessSnapshot, Seconds, Unit};
 use jobgauge_probe::{Identity, Pid, Root, Stat, Status};
 
-use super::survey::Moment;
+pub use self::names::Names;
+use super::moment::Moment;
 use super::values::rounded;
-use crate::sampler::tree::Key;
+use crate::processes::{Key, seconds};
 
 /// Between two looks at all processes, only those already over the limit are read.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const MOST_LISTED: usize = 100;
 /// What the kernel keeps of a program's name.
 const NAME_BYTES: usize = 15;
 const NOBODY: u32 = 65_534;
-const PATIENCE_FOR_NAMES: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug)]
 pub struct LoginPolicy {
@@ -53,7 +52,7 @@ impl Watch {
         let pause = LONGEST_PAUSE.min(Duration::from_secs_f64(self.policy.cpu_limit.0 / 10.0));
         let pids: Vec<_> = if self.scanned_at.is_none_or(|at| now.at >= at + pause) {
             self.scanned_at = Some(now.at);
-            root.process_folders().into_iter().map(|(pid, _)| pid).collect()
+            root.processes().collect()
         } else {
             self.over.keys().map(|&(pid, _)| pid).collect()
         };
@@ -76,7 +75,7 @@ impl Watch {
                     threads: stat.threads,
                     cpu,
                     busy_cores,
-                    mem: memory.map(|memory| memory.anonymous + memory.shared_memory),
+                    mem: memory.map(|memory| memory.needed()),
                     mem_peak: None,
                 },
             });
@@ -87,7 +86,7 @@ impl Watch {
 
     fn read_if_over(&self, root: &Root, pid: Pid) -> Option<(Stat, Seconds, u32)> {
         let (stat, policy) = (Stat::read(root, pid)?, &self.policy);
-        let cpu = Seconds((stat.own.user + stat.own.system).as_millis() as f64 / 1000.0);
+        let cpu = seconds(stat.own.cpu());
         let is_named = |name: &String| name[..name.floor_char_boundary(NAME_BYTES)] == *stat.name;
         let has_ended = stat.state == 'Z' && !stat.is_leaderless;
         if cpu <= policy.cpu_limit || stat.is_kernel_thread || has_ended {
@@ -101,58 +100,6 @@ impl Watch {
     }
 }
 
-/// Users' names by their numbers. They may come from a directory that is slow or down.
-pub struct Names {
-    exempt: Vec<String>,
-    asked: HashMap<Text, Asked>,
-}
-
-/// When, and the answer once it has come.
-type Asked = (Instant, Arc<OnceLock<Option<Text>>>);
-
-impl Names {
-    pub fn new(policy: &LoginPolicy) -> Self {
-        Self { exempt: policy.exempt_users.clone(), asked: HashMap::new() }
-    }
-
-    /// Also drops the exempt users' processes, and those that are too many.
-    pub fn fill_in(&mut self, node: &mut LoginNode) {
-        let began = Instant::now();
-        // A failure is tried again, but a look-up that hangs is not joined by more.
-        self.asked
-            .retain(|_, (at, name)| name.get() != Some(&None) || at.elapsed() < LONGEST_PAUSE);
-        node.over_limit.retain_mut(|process| {
-            let number = process.user.clone();
-            let (_, name) = self.asked.entry(number.clone()).or_insert_with(|| {
-                let name = look_up(number.clone());
-                while name.get().is_none() && began.elapsed() < PATIENCE_FOR_NAMES {
-                    thread::sleep(Duration::from_millis(2));
-                }
-                (began, name)
-            });
-            process.user = name.get().cloned().flatten().unwrap_or_else(|| number.clone());
-            !self.exempt.iter().any(|user| [&*process.user, &*number].contains(&user.as_str()))
-        });
-        node.left_out = node.over_limit.len().saturating_sub(MOST_LISTED) as u32;
-        node.over_limit.truncate(MOST_LISTED);
-    }
-}
-
-/// `getent` knows the site's directory however this binary was linked.
-fn look_up(number: Text) -> Arc<OnceLock<Option<Text>>> {
-    let name = Arc::new(OnceLock::new());
-    let answer = name.clone();
-    let ask = move || {
-        let entry = Command::new("getent").args(["passwd", &*number]).stdin(Stdio::null()).output();
-        let entry = String::from_utf8(entry.ok()?.stdout).ok()?;
-        Some(Text::from(entry.split_once(':')?.0))
-    };
-    if thread::Builder::new().spawn(move || answer.set(ask())).is_err() {
-        name.get_or_init(|| None);
-    }
-    name
-}
-
 #[cfg(test)]
 mod tests {
     use super::super::testing::{FakeNode, Process};
@@ -163,7 +110,7 @@ mod tests {
             cpu_limit: Seconds::MINUTE * 15.0,
             first_user_id: 1000,
             exempt_programs: vec!["a-very-long-program".into()],
-            exempt_users: vec!["4000000001".into()],
+            exempt_users: Vec::new(),
         }
     }
 
@@ -192,14 +139,5 @@ mod tests {
         node.end(20);
         let within_a_minute = (0..6).map(|_| over(&mut node)).last();
         assert_eq!(within_a_minute.unwrap(), [(21, Some(0.0))]);
-    }
-
-    #[test]
-    fn exempt_users_make_room_before_the_list_is_cut() {
-        let of = |user: &str| LoginProcess { user: user.into(), ..LoginProcess::default() };
-        let over_limit = [vec![of("4000000001"); 150], vec![of("4000000002"); 103]].concat();
-        let mut node = LoginNode { over_limit, ..LoginNode::default() };
-        Names::new(&policy()).fill_in(&mut node);
-        assert_eq!((node.over_limit, node.left_out), (vec![of("4000000002"); 100], 3));
     }
 }

@@ -1,5 +1,9 @@
 //! One command, measured from its start to its end.
 
+mod gauges;
+mod pace;
+mod sampler;
+
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
@@ -10,11 +14,13 @@ use jobgauge_model::{Evidence, Job};
 use jobgauge_probe::{Root, host_name, node_spec};
 use jobgauge_recording::{End, Exit, Header, Rank, Recorder, Sample, Summary};
 
+use self::gauges::Gauges;
+use self::pace::Pace;
+use self::sampler::Sampler;
 use crate::command::{Command, Signals};
-use crate::gauges::Gauges;
+use crate::heap::share_one_heap;
 use crate::instruments::own;
-use crate::pace::Pace;
-use crate::sampler::{Sampler, microseconds};
+use crate::processes::microseconds;
 
 pub struct Plan {
     pub program: OsString,
@@ -55,6 +61,7 @@ pub enum RunError {
 pub fn run(plan: Plan, signals: Signals) -> Result<Outcome, RunError> {
     nix::sys::prctl::set_child_subreaper(true)
         .map_err(|error| RunError::Subreaper(error.into()))?;
+    share_one_heap();
     let root = Root::new("/");
     let (node, host) = (node_spec(&root), host_name(&root).unwrap_or("localhost".into()));
     let mut sampler = Sampler::new(&root, plan.job_nodes > 1, node.memory);
@@ -108,7 +115,7 @@ fn watch(
             if recorder.wants_detail() {
                 recorder.record_detail(|host| sampler.detail(host));
             }
-            pace.sampled(now, sampler.cost(), sampler.is_losing_time());
+            pace.sampled(now, sampler.cost(), sampler.activity());
         }
         if news.told_to_end {
             // Schedulers follow up with SIGKILL.

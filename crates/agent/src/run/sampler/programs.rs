@@ -7,8 +7,7 @@ use std::time::Duration;
 use jobgauge_model::{Bytes, Text};
 use jobgauge_recording::Program;
 
-use super::microseconds;
-use super::tree::{Key, Member};
+use crate::processes::{Key, Member, microseconds};
 
 const LISTED: usize = 10;
 /// A workflow may give every script a name of its own. At twice this many, the least busy go.
@@ -26,7 +25,7 @@ impl Programs {
         let counted = std::mem::take(&mut self.counted);
         let mut now = HashMap::<&Text, (u64, u32)>::new();
         for (member, memory) in members.iter().zip(memory) {
-            let (name, cpu) = (&member.stat.name, member.stat.own.user + member.stat.own.system);
+            let (name, cpu) = (&member.stat.name, member.stat.own.cpu());
             let before = counted.get(&member.key()).copied().unwrap_or_default();
             self.counted.insert(member.key(), cpu);
 
@@ -60,7 +59,7 @@ impl Programs {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sampler::testing::member;
+    use crate::processes::testing::member;
 
     #[test]
     fn processes_of_one_name_are_taken_together() {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use jobgauge_model::Bytes;
 
 use super::TOLERANCE;
-use crate::pace::{THRIFTY, own_cpu_time};
-use crate::sampler::tree::{Key, Member};
+use crate::cost::{THRIFTY, cost_of};
+use crate::processes::{Key, Member};
 
 /// For memory that is new since the last pass. Measured on a virtual machine with 4 KiB pages.
 const COST_A_GIB: Duration = Duration::from_millis(12);
@@ -54,9 +54,7 @@ impl ShareBudget {
         };
         let is_due = pass.differs_from(latest) && now >= latest.at + wait(self.spent, pass.cost);
         if is_due {
-            let before = own_cpu_time();
-            read_shares();
-            pass.cost = own_cpu_time().saturating_sub(before);
+            pass.cost = cost_of(read_shares);
             self.spent += pass.cost;
             self.latest = pass;
         }
@@ -83,7 +81,7 @@ impl Pass {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sampler::testing::member;
+    use crate::processes::testing::member;
 
     #[test]
     fn shares_are_read_again_only_after_a_change() {

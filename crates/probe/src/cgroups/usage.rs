@@ -1,28 +1,15 @@
-//! The node's cgroups, version 1 and 2, and what each has used. They are only ever read.
-
-use std::path::{Path, PathBuf};
+//! What a cgroup has used.
 
 use jobgauge_model::Bytes;
 
+use super::{Cgroup, MOST_LEVELS};
+use crate::fields::{cpu_list, number};
 use crate::numa::{MemoryByDomain, memory_of_cgroup};
-use crate::root::{cpu_list, number};
 use crate::stat::TICK_MS;
-use crate::{Pid, Root, Stalls};
+use crate::{Root, Stalls};
 
-const USUAL_PLACE: &str = "sys/fs/cgroup";
-/// Those of version 1 that have figures, and the one by which Slurm tracks processes.
-const CONTROLLERS: [&str; 4] = ["cpuacct", "memory", "cpuset", "freezer"];
 /// Version 1 shows no limit as nearly 2^63.
 const NO_LIMIT: u64 = 1 << 62;
-/// A user who is given a cgroup can nest others in it without end.
-const MOST_LEVELS: usize = 8;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Cgroup {
-    folder: PathBuf,
-    /// `None` under version 2.
-    controllers: Option<Vec<&'static str>>,
-}
 
 /// Of a cgroup with all below it, ended processes included.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,56 +28,6 @@ pub struct CgroupUsage {
 }
 
 impl Cgroup {
-    /// The top of each hierarchy that is of use, those of version 1 first.
-    pub fn mounted(root: &Root) -> Vec<Self> {
-        let mut tops: Vec<_> = match root.read("proc/self/mountinfo") {
-            Some(mounts) => mounts.lines().filter_map(Self::of_mount).collect(),
-            // A captured tree has no table of mounts.
-            None => {
-                let top = Self { folder: USUAL_PLACE.into(), controllers: None };
-                let named = |name: String| Self::version_1(&top.folder.join(&name), &name);
-                let mut tops: Vec<_> = root.names_in(USUAL_PLACE).filter_map(named).collect();
-                tops.push(top);
-                tops
-            }
-        };
-        tops.sort_by_key(|top| top.controllers.is_none());
-        tops
-    }
-
-    /// Below the root; `None` under version 1.
-    pub fn unified_folder(&self) -> Option<&Path> {
-        self.controllers.is_none().then_some(&self.folder)
-    }
-
-    pub fn name(&self) -> &str {
-        self.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
-    }
-
-    pub fn child(&self, name: &str) -> Self {
-        Self { folder: self.folder.join(name), controllers: self.controllers.clone() }
-    }
-
-    pub fn children(&self, root: &Root) -> Vec<Self> {
-        root.list(&self.folder, |entry| {
-            entry.file_type().ok().filter(|kind| kind.is_dir())?;
-            Some(self.child(entry.file_name().to_str()?))
-        })
-    }
-
-    /// With those in the cgroups below it.
-    pub fn processes(&self, root: &Root) -> Vec<Pid> {
-        let (mut pids, mut level) = (Vec::new(), vec![self.clone()]);
-        for _ in 0..MOST_LEVELS {
-            for cgroup in &level {
-                let listed = cgroup.read(root, "cgroup.procs").unwrap_or_default();
-                pids.extend(listed.lines().filter_map(|pid| pid.parse::<Pid>().ok()));
-            }
-            level = level.iter().flat_map(|cgroup| cgroup.children(root)).collect();
-        }
-        pids
-    }
-
     /// Fills the gaps in `usage`, since version 1 spreads a job over several hierarchies.
     pub fn add_usage(&self, root: &Root, usage: &mut CgroupUsage) {
         let Some(controllers) = &self.controllers else { return self.add_version_2(root, usage) };
@@ -153,34 +90,12 @@ impl Cgroup {
         let below = |child: &Self| child.kills_below(root, levels.checked_sub(1)?);
         Some(self.children(root).iter().filter_map(below).fold(own, u64::saturating_add))
     }
-
-    fn read(&self, root: &Root, file: &str) -> Option<String> {
-        root.read(self.folder.join(file))
-    }
-
-    fn of_mount(line: &str) -> Option<Self> {
-        let (mount, source) = line.split_once(" - ")?;
-        let folder = Path::new(mount.split(' ').nth(4)?.strip_prefix('/')?);
-        match source.split(' ').collect::<Vec<_>>()[..] {
-            ["cgroup2", ..] => Some(Self { folder: folder.into(), controllers: None }),
-            ["cgroup", _, options] => Self::version_1(folder, options),
-            ["cpuset", ..] => Self::version_1(folder, "cpuset"),
-            _ => None,
-        }
-    }
-
-    fn version_1(folder: &Path, options: &str) -> Option<Self> {
-        let is_named = |controller: &&str| options.split(',').any(|name| name == *controller);
-        let controllers: Vec<_> = CONTROLLERS.into_iter().filter(is_named).collect();
-        (!controllers.is_empty())
-            .then(|| Self { folder: folder.into(), controllers: Some(controllers) })
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::root::tree;
+    use crate::testing::tree;
 
     fn usage_of_job(files: &[(&str, &str)]) -> CgroupUsage {
         let ((_folder, root), mut usage) = (tree(files), CgroupUsage::default());

@@ -2,38 +2,14 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use jobgauge_probe::{Children, Io, Pid, Root, Stat};
+use jobgauge_probe::{Children, Pid, Root};
+
+use crate::processes::Member;
 
 pub struct Tree {
     root: Root,
     top: Option<Pid>,
     members: Vec<Member>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Member {
-    pub pid: Pid,
-    /// What to read in place of `pid`, whose thread may have ended before the others.
-    pub live_thread: Pid,
-    pub stat: Stat,
-    pub io: Option<Io>,
-}
-
-/// One process for good, though its id may be used again.
-pub type Key = (Pid, u64);
-
-impl Member {
-    /// `None` also if it is not the one that `started` then.
-    pub fn read(root: &Root, pid: Pid, started: Option<u64>) -> Option<Self> {
-        let is_same = |stat: &Stat| started.is_none_or(|started| started == stat.started);
-        let stat = Stat::read(root, pid).filter(is_same)?;
-        let live_thread = stat.live_thread(root, pid);
-        Some(Self { pid, live_thread, stat, io: Io::read(root, live_thread) })
-    }
-
-    pub fn key(&self) -> Key {
-        (self.pid, self.stat.started)
-    }
 }
 
 impl Tree {

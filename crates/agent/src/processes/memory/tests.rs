@@ -3,7 +3,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
-use crate::sampler::testing::member;
+use crate::processes::testing::member;
 
 /// An invented `/proc`, with sizes in MiB.
 struct Node {

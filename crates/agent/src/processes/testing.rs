@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jobgauge_probe::{Effort, Pid, Stat};
 
-use super::tree::Member;
+use super::Member;
 
 pub fn member(pid: i32, parent: i32) -> Member {
     let stat = Stat {

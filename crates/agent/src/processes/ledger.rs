@@ -10,8 +10,7 @@ use std::mem::take;
 use jobgauge_probe::{Effort, Pid};
 use jobgauge_recording::Counters;
 
-use super::microseconds;
-use super::tree::{Key, Member};
+use super::{Key, Member, microseconds};
 
 /// User and system time are each rounded down to a tick of 10 ms.
 const MEAN_ROUNDING_US: u64 = 10_000;
@@ -151,7 +150,7 @@ mod tests {
     use jobgauge_probe::Io;
 
     use super::*;
-    use crate::sampler::testing::member;
+    use crate::processes::testing::member;
 
     fn seconds_after(ledger: &mut Ledger, scans: &[&[Member]]) -> Vec<u64> {
         scans.iter().map(|members| ledger.update(members).cpu_us() / 1_000_000).collect()

@@ -12,8 +12,8 @@ use jobgauge_probe::{Root, Segment, SegmentId, Segments, node_shared_memory};
 
 use super::TOLERANCE;
 use super::budget::{PAGE, wait};
-use crate::pace::own_cpu_time;
-use crate::sampler::tree::Member;
+use crate::cost::cost_of;
+use crate::processes::Member;
 
 /// Files are dated by a clock that can be a tick behind.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
@@ -86,9 +86,7 @@ impl Held {
         let rise = node.saturating_sub(self.node_at_start);
         let is_urgent = rise > self.highest_rise + peak.max(self.highest_rise) * URGENT_RISE;
         if moved > (peak * TOLERANCE).max(Bytes::MIB) && (is_urgent || now >= self.next_count) {
-            let before = own_cpu_time();
-            self.count(members, written, node);
-            let cost = own_cpu_time().saturating_sub(before);
+            let cost = cost_of(|| self.count(members, written, node));
             self.next_count = now + wait(self.spent, cost);
             self.spent += cost;
             self.highest_rise = self.highest_rise.max(rise);

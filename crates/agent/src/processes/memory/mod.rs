@@ -17,7 +17,7 @@ use jobgauge_probe::{Pid, Resident, Root, Shares, Status};
 
 pub use self::budget::ShareBudget;
 use self::held::{Amount, Held};
-use super::tree::Member;
+use super::Member;
 
 /// Shares are not read while at most this part of the total could be counted twice.
 const TOLERANCE: f64 = 0.02;

@@ -6,12 +6,12 @@ use std::time::Duration;
 use std::{env, fs};
 
 use jobgauge_model::Channel;
-use jobgauge_probe::{Appended, CpuTimes, Identity, Pid, Root};
+use jobgauge_probe::{Appended, CpuTimes, Pid, Root, own_user};
 use jobgauge_recording::{Measurement, Recorder};
 
 use crate::instruments::own::{self, Journal};
 use crate::instruments::{Answer, KINDS, Rack, Scene, Tenant, Watcher};
-use crate::sampler::microseconds;
+use crate::processes::microseconds;
 
 const SHORTEST: Duration = Duration::from_millis(200);
 const LONGEST: Duration = Duration::from_secs(5);
@@ -49,14 +49,13 @@ struct Totals {
 impl Gauges {
     /// Must be called just before the command starts, with all signals blocked.
     pub fn start(root: &Root, gpus: Option<u32>, is_rank: bool) -> Self {
-        share_one_heap();
         // Each rank would count all ranks' lines in a file that they share.
         let named = env::var_os(own::VARIABLE).filter(|path| !path.is_empty() && !is_rank);
         let named = named.map(PathBuf::from);
         let unused = || env::temp_dir().join(format!("jobgauge-{:x}.metrics", fastrand::u64(..)));
         let new_file = named.is_none().then(unused);
         let path = named.or(new_file.clone()).unwrap_or_default();
-        let file = Appended::new(path, Identity::own_user().unwrap_or_default());
+        let file = Appended::new(path, own_user());
         let mut gauges = Self {
             root: root.clone(),
             rack: Rack::start(KINDS, root, Watcher::Run),
@@ -135,14 +134,4 @@ fn measurement(
     is_of_node: bool,
 ) -> Measurement {
     Measurement { channel, is_of_node, from_us: microseconds(from), to_us: microseconds(to), value }
-}
-
-/// glibc reserves 64 MiB of address space for each thread, which Grid Engine counts as the job's.
-#[allow(unsafe_code)]
-fn share_one_heap() {
-    // SAFETY: it only sets a tunable of the allocator, and takes no pointer.
-    #[cfg(target_env = "gnu")]
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1)
-    };
 }

@@ -3,30 +3,30 @@
 mod backstop;
 mod cores;
 mod launchers;
-pub mod ledger;
-pub mod memory;
 mod oom;
 mod programs;
-#[cfg(test)]
-pub mod testing;
-pub mod tree;
+mod tree;
 
 use std::time::Duration;
 
 use jobgauge_model::{Bytes, Detail};
 use jobgauge_probe::{CpuTimes, Pid, Root};
-use jobgauge_recording::{Counters, Exit, Sample, Summary};
+use jobgauge_recording::{Exit, Sample, Summary};
 
 use self::backstop::Backstop;
 use self::launchers::Launchers;
-use self::ledger::Ledger;
-use self::memory::Memory;
 use self::oom::OomWatch;
 use self::programs::Programs;
 use self::tree::Tree;
-use crate::gauges::Subject;
+use super::gauges::Subject;
+use super::pace::Activity;
+use crate::command::Reaped;
+use crate::cost::own_cpu_time;
 use crate::inside::{Inside, Topology, Whereabouts};
-use crate::pace::own_cpu_time;
+use crate::processes::{Ledger, Member, Memory, microseconds};
+
+/// Memory that moves by less than this part stands still.
+const STEADY: f64 = 0.02;
 
 pub struct Sampler {
     root: Root,
@@ -41,14 +41,8 @@ pub struct Sampler {
     allowed: Option<Vec<u32>>,
     oom: Option<OomWatch>,
     latest: Option<Sample>,
+    is_calm: bool,
     cost: Duration,
-}
-
-/// What a child of ours used in its life, with the descendants that it waited for.
-pub struct Reaped {
-    pub total: Counters,
-    /// Of the largest single process, mapped files included.
-    pub high_water: Bytes,
 }
 
 impl Sampler {
@@ -71,6 +65,7 @@ impl Sampler {
             allowed: cores::allowed_hwthreads(root),
             oom: OomWatch::start(root, node_memory),
             latest: None,
+            is_calm: false,
             cost: Duration::ZERO,
         }
     }
@@ -83,6 +78,7 @@ impl Sampler {
     /// `strangers` are children of ours that are not to be measured.
     pub fn sample(&mut self, now: Duration, strangers: &[Pid]) -> (Sample, Summary) {
         let cost_before = self.unbudgeted_cost();
+        let known: Vec<_> = self.tree.members().iter().map(Member::key).collect();
         let members = self.tree.scan(strangers);
         let mut total = self.ledger.update(members);
         if self.ledger.has_leak() {
@@ -112,6 +108,8 @@ impl Sampler {
             mem_peak: self.memory.peak().0,
             mem_peak_is_floor: self.memory.peak_is_floor(),
         };
+        self.is_calm = members.iter().map(Member::key).eq(known)
+            && self.latest.is_some_and(|before| is_alike(before, sample));
         self.cost = self.unbudgeted_cost().saturating_sub(cost_before);
         (*self.latest.insert(sample), summary)
     }
@@ -154,9 +152,12 @@ impl Sampler {
         self.inside.detail(host, &self.topology, self.allowed.as_deref())
     }
 
-    /// Whether CPU time goes uncounted unless a sample happens to see it.
-    pub fn is_losing_time(&self) -> bool {
-        self.ledger.has_leak() && !self.backstop.is_counting()
+    pub fn activity(&self) -> Activity {
+        match (self.ledger.has_leak() && !self.backstop.is_counting(), self.is_calm) {
+            (true, _) => Activity::LosingTime,
+            (false, true) => Activity::Calm,
+            (false, false) => Activity::Changing,
+        }
     }
 
     fn unbudgeted_cost(&self) -> Duration {
@@ -164,6 +165,10 @@ impl Sampler {
     }
 }
 
-pub fn microseconds(time: Duration) -> u64 {
-    time.as_micros().try_into().unwrap_or(u64::MAX)
+/// In all that counts only if a sample happens to see it.
+fn is_alike(before: Sample, now: Sample) -> bool {
+    let glimpsed =
+        |it: Sample| (it.threads, it.swap, it.total.blocked_us, it.total.opens.unwrap_or(0));
+    glimpsed(before) == glimpsed(now)
+        && before.mem.abs_diff(now.mem) as f64 <= now.mem as f64 * STEADY
 }
