@@ -3,6 +3,8 @@
 #[cfg(feature = "server")]
 mod accounts;
 mod agent;
+#[cfg(feature = "server")]
+mod backup;
 mod bench;
 mod calibrate;
 mod cancel;
@@ -113,6 +115,9 @@ enum Command {
     Doctor(Box<doctor::Args>),
     /// Measures this node's peak FLOP/s and memory bandwidth, and prints its configuration entry
     Calibrate(calibrate::Args),
+    /// Copies a data folder, also while it is served, and verifies the copy
+    #[cfg(feature = "server")]
+    Backup(backup::Args),
     /// Moves a data folder to the PostgreSQL, VictoriaMetrics and S3 of [storage], and verifies the copy
     #[cfg(feature = "server")]
     Migrate(migrate::Args),
@@ -158,6 +163,11 @@ fn main() -> ExitCode {
         Command::Export(args) => export::main(&args),
         #[cfg(feature = "server")]
         Command::Serve(args) => serve::main(&args),
+        #[cfg(feature = "server")]
+        Command::Backup(args) => match backup::main(&args) {
+            Ok(status) => return status,
+            Err(message) => Err(message),
+        },
         #[cfg(feature = "server")]
         Command::Migrate(args) => migrate::main(&args),
         Command::Push(args) => push::main(&args),

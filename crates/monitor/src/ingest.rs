@@ -33,6 +33,12 @@ impl Monitor {
         if deliveries.iter().any(|delivery| delivery.cluster.is_empty()) {
             deliveries = self.sort_into_clusters(deliveries)?;
         }
+        // The latest snapshot stands, so one from a clock that is ahead would hide all that follow.
+        for node in deliveries.iter_mut().flat_map(|delivery| &mut delivery.nodes) {
+            if node.at > (now + LATE).as_millisecond() {
+                node.at = now.as_millisecond();
+            }
+        }
         let spans = spans(&deliveries);
         spans.keys().try_for_each(|cluster| cluster_name(cluster))?;
         self.store.samples.write(deliveries)?;

@@ -2,6 +2,7 @@
 //!
 //! Every call blocks. Those that depend on the time are given it.
 
+mod clock;
 mod clusters;
 mod collected;
 pub mod desk;
@@ -32,6 +33,7 @@ pub use import::{ImportError, Imported};
 pub use jobgauge_model::DEFAULT_CLUSTER;
 pub use jobgauge_store::{Error, Result};
 pub use record::{Load, Stopped, is_fresh};
+pub use series::DAMAGED_TAG;
 pub use timelines::timelines;
 
 pub struct Monitor {
@@ -43,6 +45,7 @@ pub struct Monitor {
     health: health::Health,
     known_hosts: ingest::KnownHosts,
     turns: judge::Turns,
+    last_note: clock::LastNote,
     next_expiry: retention::Schedule,
     absences: Mutex<record::Absences>,
 }
@@ -58,6 +61,7 @@ impl Monitor {
             health: Default::default(),
             known_hosts: Default::default(),
             turns: Default::default(),
+            last_note: Default::default(),
             next_expiry: Default::default(),
             absences: Default::default(),
         }

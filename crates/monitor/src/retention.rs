@@ -20,13 +20,15 @@ pub struct Schedule(AtomicI64);
 impl Monitor {
     /// Says whether there is more to remove.
     pub(crate) fn expire(&self, now: Timestamp) -> Result<bool> {
-        if now.as_second() < self.next_expiry.0.load(Ordering::Relaxed) {
+        // Any longer wait is that of a clock which has been set back since.
+        let wait = self.next_expiry.0.load(Ordering::Relaxed) - now.as_second();
+        if (1..=PAUSE_S).contains(&wait) {
             return Ok(false);
         }
-        let server = &self.config.server;
+        let (server, reached) = (&self.config.server, self.surely_reached(now)?);
         let before = |kept: Seconds| {
             let kept = SignedDuration::from_secs(kept.0 as i64);
-            now.checked_sub(kept).unwrap_or(Timestamp::MIN)
+            reached.checked_sub(kept).unwrap_or(Timestamp::MIN)
         };
         let jobs = server.keep_jobs.unwrap_or(Seconds::DAY * USUAL_DAYS_OF_JOBS);
         let series = server.keep_series.unwrap_or(Seconds::DAY * USUAL_DAYS_OF_SERIES);

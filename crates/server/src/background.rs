@@ -36,7 +36,8 @@ impl Background {
         let (busy, caught_up) = mpsc::channel();
         let duty = Duty::claim(monitor, "judging and archiving")?;
         background.spawn("work", monitor, move |monitor, stop| {
-            work(|now| monitor.work(now), "judge and archive jobs", stop, &duty, Some(busy));
+            let round = |now| monitor.keep_time(now).and(monitor.work(now));
+            work(round, "judge and archive jobs", stop, &duty, Some(busy));
         })?;
         if monitor.config.prometheus.is_set() {
             let duty = Duty::claim(monitor, "reading Prometheus")?;

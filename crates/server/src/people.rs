@@ -32,7 +32,7 @@ pub fn apply_config(monitor: &Monitor) -> Result<()> {
     if config.oidc.is_none() {
         catalogue.withdraw_source(AccountSource::Oidc)?;
     }
-    catalogue.prune_rosters(config.scheduler_projects, Timestamp::now())
+    catalogue.prune_rosters(config.scheduler_projects, monitor.surely_reached(Timestamp::now())?)
 }
 
 /// One round. After a fault, what the directory said before goes on holding.
@@ -67,7 +67,7 @@ pub fn enrol(monitor: &Monitor, SentRoster { cluster, roster, .. }: SentRoster) 
     let roster = ClusterRoster { names: people.names, is_open: people.is_open, members };
     let (catalogue, now) = (&monitor.store.catalogue, Timestamp::now());
     catalogue.set_roster(&cluster, &roster, now)?;
-    catalogue.prune_rosters(true, now)
+    catalogue.prune_rosters(true, monitor.surely_reached(now)?)
 }
 
 /// `None` for somebody whose groups do not let them in.

@@ -89,6 +89,9 @@ impl<'a> Files<'a> {
         for (_, reader) in &mut self.readers {
             reader.finish(&mut self.reading);
         }
+        for run in &mut self.reading.runs {
+            crate::repeated_hour::settle(&mut run.job, self.zone);
+        }
         (self.reading, self.is_any_recognised)
     }
 

@@ -6,9 +6,12 @@
 
 mod access;
 mod archive;
+mod backup;
 mod catalogue;
+mod damage;
 mod engines;
 mod error;
+mod inspection;
 mod moving;
 mod pack;
 mod samples;
@@ -22,11 +25,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use access::{Principal, Role, Sight};
 pub use archive::{Archives, JobSeries, Selection};
+pub use backup::{Backup, DamagedFile, back_up};
 pub use catalogue::*;
+pub use damage::{damage_count, with_damage};
 pub use engines::{Address, Engines, Part};
 pub use error::{Error, Result};
+pub use inspection::{Format, Inspection};
 pub use moving::{Moved, move_next_part};
 pub use samples::{Samples, Subject};
+
+const SERVER_LOCK: &str = "serve.lock";
 
 pub struct Store {
     pub folder: PathBuf,
@@ -60,7 +68,7 @@ impl Store {
     /// Whether a part's engine answers, and lets us in.
     pub fn check(&self, part: Part) -> Result<()> {
         match part {
-            Part::Catalogue => self.catalogue.leases().map(drop),
+            Part::Catalogue => self.catalogue.format().map(drop),
             Part::Archives => self.archives.check(),
             Part::Samples => self.samples.check(),
         }
@@ -75,14 +83,23 @@ impl Store {
     }
 
     fn assemble(folder: &Path, engines: &Engines) -> Result<Self> {
-        let catalogue = Catalogue::of(folder, engines)?;
+        Self::around(Catalogue::of(folder, engines)?, folder, engines, |_| folder)
+    }
+
+    fn around<'a>(
+        catalogue: Catalogue,
+        folder: &Path,
+        engines: &Engines,
+        home_of: impl Fn(Part) -> &'a Path,
+    ) -> Result<Self> {
+        let path_of = |part: Part| home_of(part).join(part.file_name());
         let samples = match &engines.samples {
             Some(address) => Samples::connect(address, engines, catalogue.clone())?,
-            None => Samples::open(&folder.join(Part::Samples.file_name()))?,
+            None => Samples::open(&path_of(Part::Samples))?,
         };
         let archives = match &engines.archives {
             Some(address) => Archives::connect(address)?,
-            None => Archives::open(&folder.join(Part::Archives.file_name()))?,
+            None => Archives::open(&path_of(Part::Archives))?,
         };
         Ok(Self { folder: folder.into(), catalogue, samples, archives })
     }
@@ -91,7 +108,7 @@ impl Store {
 /// For a server or a move, of which a folder has one at a time: `None` if it has one already. The
 /// kernel lets go of it however the process ends.
 pub fn lock_folder(folder: &Path) -> Result<Option<File>> {
-    let path = folder.join("serve.lock");
+    let path = folder.join(SERVER_LOCK);
     let locked = File::create(&path).and_then(|file| match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),

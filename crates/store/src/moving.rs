@@ -4,12 +4,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::backup::UNFINISHED;
 use crate::{Archives, Catalogue, Engines, Error, Part, Result, Samples, Store, lock_folder};
 
 /// Where the originals are left.
 const MOVED: &str = "moved";
 /// Stands in a folder whose catalogue is in PostgreSQL.
-const SIGNPOST: &str = "catalogue.elsewhere";
+pub(crate) const SIGNPOST: &str = "catalogue.elsewhere";
 
 /// A part that has been copied and read back.
 pub struct Moved {
@@ -67,6 +68,9 @@ pub fn move_next_part(
 }
 
 pub(crate) fn check_folder(folder: &Path, engines: &Engines) -> Result<()> {
+    if folder.join(UNFINISHED).exists() {
+        return Err(Error::Refused(format!("{} is an unfinished backup", folder.display())));
+    }
     let is_unmoved = |part: &Part| engines.of(*part).is_some() && holds(folder, *part);
     if let Some(part) = Part::ALL.into_iter().find(is_unmoved) {
         return Err(Error::Refused(format!(
@@ -89,10 +93,23 @@ pub(crate) fn check_folder(folder: &Path, engines: &Engines) -> Result<()> {
 impl Store {
     /// The first to use an engine notes it down, and all later ones must agree.
     pub(crate) fn check_places(&self) -> Result<()> {
+        for (part, ours) in self.unnoted_places()? {
+            self.catalogue.set_place(part, ours.as_deref())?;
+        }
+        let path = self.folder.join(SIGNPOST);
+        if self.catalogue.is_shared() && !path.exists() {
+            fs::write(&path, "").map_err(|cause| Error::File { path, cause })?;
+        }
+        Ok(())
+    }
+
+    /// Fails if the catalogue has noted another place.
+    pub(crate) fn unnoted_places(&self) -> Result<Vec<(Part, Option<String>)>> {
+        let mut unnoted = Vec::new();
         for (part, ours) in self.places() {
             match self.catalogue.place_of(part)? {
                 noted if noted == ours => {}
-                None => self.catalogue.set_place(part, ours.as_deref())?,
+                None => unnoted.push((part, ours)),
                 Some(noted) => {
                     let (key, ours) = (part.id(), ours.as_deref().unwrap_or("the data folder"));
                     return Err(Error::Refused(format!(
@@ -102,11 +119,7 @@ impl Store {
                 }
             }
         }
-        let path = self.folder.join(SIGNPOST);
-        if self.catalogue.is_shared() && !path.exists() {
-            fs::write(&path, "").map_err(|cause| Error::File { path, cause })?;
-        }
-        Ok(())
+        Ok(unnoted)
     }
 
     fn places(&self) -> [(Part, Option<String>); 2] {
@@ -114,7 +127,7 @@ impl Store {
     }
 }
 
-fn holds(folder: &Path, part: Part) -> bool {
+pub(crate) fn holds(folder: &Path, part: Part) -> bool {
     let path = folder.join(part.file_name());
     match part {
         Part::Catalogue => path.exists(),

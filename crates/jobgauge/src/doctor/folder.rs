@@ -7,7 +7,7 @@ use jobgauge_model::{Bytes, count};
 use jobgauge_monitor::Monitor;
 use jobgauge_site::Config;
 use jobgauge_site::follow::ClusterStatus;
-use jobgauge_store::{Backlog, Store};
+use jobgauge_store::{Backlog, Inspection};
 use rustix::fs::{Access, access, statfs, statvfs};
 
 use super::Checks;
@@ -71,11 +71,11 @@ pub(super) fn check(folder: &Path, checks: &mut Checks) -> bool {
 }
 
 pub(super) fn clusters(
-    store: Store,
+    found: Inspection,
     config: Config,
     checks: &mut Checks,
 ) -> Option<Vec<ClusterStatus>> {
-    let monitor = Monitor::new(store, config);
+    let monitor = Monitor::new(found.store, config);
     if let Ok(backlog) = monitor.store.catalogue.backlog() {
         outbox(&backlog, monitor.config.notify.is_on(), checks);
     }

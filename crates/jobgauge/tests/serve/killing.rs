@@ -1,4 +1,4 @@
-//! `kill -9` under concurrent writes. `JOBGAUGE_KILLS` sets the number of rounds.
+//! `kill -9` under concurrent writes. `tests/system/faults` aims kills at the server's other tasks.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::{Site, Visitor, eventually};
 
 const HOSTS: [&str; 4] = ["n1", "n2", "n3", "n4"];
+const ROUNDS: usize = 5;
 const CORES: usize = 20;
 /// A value every two hours, so that the kills also meet day files as they are made.
 const STEP: usize = 7200;
@@ -14,13 +15,12 @@ const START: usize = 1_000_000_000;
 
 #[test]
 fn nothing_that_was_acknowledged_is_lost() {
-    let rounds = std::env::var("JOBGAUGE_KILLS").map_or(5, |rounds| rounds.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(1);
     let mut site = Site::serving();
     let admin = site.visitor("root", "admin");
     let acknowledged = HOSTS.map(|_| AtomicUsize::new(0));
     let total = || acknowledged.iter().map(|count| count.load(Relaxed)).sum::<usize>();
-    for _ in 0..rounds {
+    for _ in 0..ROUNDS {
         let before = acknowledged.each_ref().map(|count| count.load(Relaxed));
         let enough = total() + random.usize(1..20);
         // Moved in, so that a failure here ends the server, and with it the writers.

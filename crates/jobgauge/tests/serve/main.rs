@@ -10,6 +10,7 @@ mod access;
 mod accounts;
 mod admin;
 mod agent;
+mod backup;
 mod clustercockpit;
 mod compare;
 mod demo;

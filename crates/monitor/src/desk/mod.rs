@@ -97,7 +97,7 @@ impl Desk {
     }
 
     fn tidy(&self, now: Timestamp) -> Result<()> {
-        self.catalogue().expire_outbox(now - KEEP_MESSAGES)
+        self.catalogue().expire_outbox(self.monitor.surely_reached(now)? - KEEP_MESSAGES)
     }
 
     fn config(&self) -> &NotifyConfig {

@@ -214,6 +214,8 @@ impl Monitor {
         }
         let same_key = runs.iter().position(|run| run.record.key() == job.key());
         let position = same_key.or_else(|| find(runs.iter().map(|run| &run.record), job));
+        let is_twin = |run: &Run| jobgauge_site::starts_alike(&run.record, job, &self.config.zone);
+        let position = position.or_else(|| runs.iter().position(is_twin));
         Ok(position.map(|position| runs.swap_remove(position)))
     }
 }

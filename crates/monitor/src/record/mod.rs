@@ -15,6 +15,7 @@ use std::sync::PoisonError;
 use foldhash::{HashMap, HashMapExt};
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Job, State, Text, Update};
+use jobgauge_site::follow::LOOK_BACK;
 use jobgauge_store::{Cluster, Origin, Run, RunId, Sight};
 
 pub use self::announced::Stopped;
@@ -101,7 +102,10 @@ impl Monitor {
             self.see_off(plan.into_unmentioned(), absent, now)?;
         }
 
-        if is_complete {
+        if let Some(earlier) = self.cursor_after_wrong_clock(cluster.cursor, at)? {
+            tracing::warn!(cluster = %cluster.name, "the clock was ahead; asking for a week again");
+            cluster.cursor = Some(earlier);
+        } else if is_complete {
             cluster.cursor = cluster.cursor.max(update.cursor);
         }
         if !is_stale && (is_answer || update.problem.is_some()) {
@@ -114,6 +118,22 @@ impl Monitor {
         Ok(())
     }
 
+    /// While a clock is ahead, the scheduler is asked for times that it has not reached, and the
+    /// cursor passes over the jobs that end meanwhile.
+    fn cursor_after_wrong_clock(
+        &self,
+        cursor: Option<Timestamp>,
+        asked: Timestamp,
+    ) -> Result<Option<Timestamp>> {
+        let now = Timestamp::now();
+        let Some(cursor) = cursor.filter(|cursor| *cursor > asked.max(now) + GRACE) else {
+            return Ok(None);
+        };
+        // It may be now that the clock is wrong.
+        let now = self.believed_time(now)?.max(now);
+        Ok((cursor > now + GRACE).then(|| now - LOOK_BACK))
+    }
+
     /// Says whether all of them were saved.
     fn save_records(&self, cluster: &str, plan: &mut Plan, at: Timestamp) -> Result<bool> {
         let mut waiting = plan.take_news();
@@ -123,7 +143,7 @@ impl Monitor {
                 let (mut runs, mut owners) = (Vec::new(), Vec::new());
                 for (owner, (id, records)) in batch.iter().enumerate() {
                     let stored = self.store.catalogue.runs_of(&Sight::Everything, cluster, id)?;
-                    for (mut run, record) in plan.changes(stored, records, at) {
+                    for (mut run, record) in plan.changes(stored, records, at, &self.config.zone) {
                         if run.record.state.is_active() {
                             run.origin = Origin::Followed;
                         }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Job, State, Text};
-use jobgauge_store::{Run, RunId};
+use jobgauge_site::starts_alike;
+use jobgauge_store::{Origin, Run, RunId};
 
 use super::combine::{combine, is_news, uncounted_time};
 use super::identity::{self, ROUNDING, are_within, has_ended};
@@ -62,7 +64,13 @@ impl Plan {
     }
 
     /// Those of one id's runs that its records change or add, each with its new record.
-    pub fn changes(&mut self, stored: Vec<Run>, records: &[Job], at: Timestamp) -> Vec<(Run, Job)> {
+    pub fn changes(
+        &mut self,
+        stored: Vec<Run>,
+        records: &[Job],
+        at: Timestamp,
+        zone: &TimeZone,
+    ) -> Vec<(Run, Job)> {
         let with_record = |run: Run| (run.record.clone(), run);
         let mut runs: Vec<_> = stored.into_iter().map(with_record).collect();
         for record in records {
@@ -76,7 +84,12 @@ impl Plan {
             if jobs().any(|job| has_overtaken(job, record, at)) {
                 continue;
             }
-            let position = identity::find(jobs(), record).or_else(|| {
+            // A file in local time cannot say which of a repeated hour it means.
+            let is_twin = |(job, run): &(Job, Run)| {
+                run.origin == Origin::Imported && starts_alike(job, record, zone)
+            };
+            let known = identity::find(jobs(), record).or_else(|| runs.iter().position(is_twin));
+            let position = known.or_else(|| {
                 runs.push(with_record(self.take_renamed(record)?));
                 Some(runs.len() - 1)
             });

@@ -7,9 +7,12 @@ mod topology;
 use foldhash::HashMap;
 use jiff::Timestamp;
 use jobgauge_model::{Describes, Millis, Points, Scope, Track};
-use jobgauge_store::{JobSeries, Run, Selection, Subject};
+use jobgauge_store::{JobSeries, Run, Selection, Subject, with_damage};
 
 use crate::{Error, Monitor, Result};
+
+/// Stands on a run once damage has cost it some of its series.
+pub const DAMAGED_TAG: &str = "damaged-series";
 
 impl Monitor {
     /// The job's own series, and its nodes' where it has none of that name.
@@ -55,13 +58,15 @@ impl Monitor {
         if !run.has_archive {
             return Ok(JobSeries::default());
         }
-        let mut series = match self.store.archives.get(&run.record, selection) {
-            Err(error @ Error::Damaged { .. }) => {
-                tracing::error!(job = run.record.key(), %error, "cannot read a job's series");
+        let read = self.minding_damage(run, || self.store.archives.get(&run.record, selection));
+        let mut series = match read {
+            // A catalogue that we can read has no archive of a later jobgauge.
+            Err(error @ Error::TooNew { .. }) => {
+                self.note_damage(run, &error.to_string());
                 JobSeries::default()
             }
             found => found?.unwrap_or_else(|| {
-                tracing::warn!(job = run.record.key(), "a job's archive is gone");
+                tracing::warn!(job = run.record.key(), "a job's archive is gone or unreadable");
                 JobSeries::default()
             }),
         };
@@ -70,6 +75,21 @@ impl Monitor {
         series.tracks =
             series.tracks.into_iter().filter_map(|track| track.within(from, to)).collect();
         Ok(series)
+    }
+
+    fn minding_damage<T>(&self, run: &Run, read: impl FnOnce() -> T) -> T {
+        let (outcome, damage) = with_damage(read);
+        damage.inspect(|cause| self.note_damage(run, cause));
+        outcome
+    }
+
+    fn note_damage(&self, run: &Run, cause: &str) {
+        let is_news = run.tags.iter().all(|tag| tag != DAMAGED_TAG);
+        if let Some(saved) = run.saved.filter(|_| is_news) {
+            tracing::error!(job = run.record.key(), cause, "a job's series are damaged");
+            // The rest of them are worth showing even when nothing can be written.
+            _ = self.watched(self.store.catalogue.tag(saved.id, DAMAGED_TAG, true));
+        }
     }
 }
 

@@ -26,6 +26,10 @@ impl Monitor {
         selection: &Selection,
         now: Timestamp,
     ) -> Result<JobSeries> {
+        self.minding_damage(run, || self.cut_out(run, selection, now))
+    }
+
+    fn cut_out(&self, run: &Run, selection: &Selection, now: Timestamp) -> Result<JobSeries> {
         let job = &run.record;
         let Some(start) = job.start.filter(|_| job.has_run()).map(|at| at.as_millisecond()) else {
             return Ok(JobSeries::default());

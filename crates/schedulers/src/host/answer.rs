@@ -3,8 +3,10 @@
 use std::io::{self, Cursor, Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::AskError;
 
@@ -13,7 +15,7 @@ const MOST_MESSAGE_BYTES: u64 = 64 << 10;
 /// How long to wait for a pipe that a daemon of the command's may have inherited.
 const LINGERING: Duration = Duration::from_secs(5);
 
-/// Dropping it ends the command.
+/// Dropping it ends the command, and all that descends from it.
 pub struct Answer {
     program: String,
     child: Child,
@@ -122,7 +124,24 @@ impl Read for Answer {
 
 impl Drop for Answer {
     fn drop(&mut self) {
-        // It has mostly ended by itself, so neither call's failure matters.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        if let Ok(None) = self.child.try_wait() {
+            kill_family(Pid::from_child(&self.child));
+            // One that is another user's by now cannot be ended, and is not waited for.
+            let _ = self.child.kill().and_then(|()| self.child.wait());
+        }
     }
+}
+
+/// A site's wrapper would leave its hung child behind, and one more with each poll. A process group
+/// would do, but would cut the command off from the terminal and its Ctrl-C.
+fn kill_family(parent: Pid) {
+    // So that it neither starts nor reaps a child meanwhile.
+    let _ = kill_process(parent, Signal::STOP);
+    let threads = fs::read_dir(format!("/proc/{}/task", parent.as_raw_nonzero()));
+    for thread in threads.into_iter().flatten().flatten() {
+        let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        let children = children.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?));
+        children.for_each(kill_family);
+    }
+    let _ = kill_process(parent, Signal::KILL);
 }

@@ -13,7 +13,7 @@ use super::scripts::Scripts;
 use crate::FollowConfig;
 
 /// Where a cluster's history begins when it is first followed.
-const LOOK_BACK: SignedDuration = SignedDuration::from_hours(7 * 24);
+pub const LOOK_BACK: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub struct Follower {
     pub scheduler: Scheduler,

@@ -17,7 +17,7 @@ use jiff::Timestamp;
 use jobgauge_model::{DEFAULT_CLUSTER, Scheduler, Update};
 use jobgauge_schedulers::{Host, batch_system};
 
-pub use self::follower::Follower;
+pub use self::follower::{Follower, LOOK_BACK};
 pub use self::probe::{Answers, Probed, probe};
 use self::roll_call::RollCall;
 pub use self::roll_call::SentRoster;

@@ -43,10 +43,10 @@ impl Folder {
     }
 
     /// Of all the objects, a subfolder at a time.
-    pub fn names(&self) -> Result<impl Iterator<Item = Result<String>>> {
+    pub fn names(self) -> Result<impl Iterator<Item = Result<String>>> {
         let mut subfolders = self.names_in("")?;
         subfolders.retain(|name| name != INCOMING && self.0.join(name).is_dir());
-        Ok(subfolders.into_iter().flat_map(|subfolder| match self.names_in(&subfolder) {
+        Ok(subfolders.into_iter().flat_map(move |subfolder| match self.names_in(&subfolder) {
             Ok(names) => names.iter().map(|name| Ok(format!("{subfolder}/{name}"))).collect(),
             Err(error) => vec![Err(error)],
         }))

@@ -90,7 +90,7 @@ impl Archives {
         };
         match unpacked.transpose() {
             Err(error @ Error::Damaged { .. }) => {
-                tracing::error!(job = job.key(), %error, "a damaged archive is left out");
+                crate::damage::report(error);
                 Ok(None)
             }
             snapshots => Ok(snapshots?.map(|snapshots| JobSeries { tracks, snapshots })),
@@ -117,7 +117,11 @@ impl Archives {
     }
 
     pub(crate) fn are_in(folder: &Path) -> bool {
-        Folder(folder.into()).names().is_ok_and(|mut names| names.next().is_some())
+        Self::names_in(folder).is_ok_and(|mut names| names.next().is_some())
+    }
+
+    pub(crate) fn names_in(folder: &Path) -> Result<impl Iterator<Item = Result<String>> + use<>> {
+        Folder(folder.into()).names()
     }
 
     /// Copies a folder's objects into the bucket, and reads each back. Returns the engine's name and
@@ -125,8 +129,8 @@ impl Archives {
     pub(crate) fn take_over(&self, folder: &Path, tell: &dyn Fn(&str)) -> Result<(String, u64)> {
         let Some(bucket) = self.bucket() else { return Ok(Default::default()) };
         bucket.check()?;
-        let (source, mut count) = (Folder(folder.into()), 0);
-        for name in source.names()? {
+        let mut count = 0;
+        for name in Self::names_in(folder)? {
             let name = name?;
             tell(&name);
             let path = folder.join(&name);

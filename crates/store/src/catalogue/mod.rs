@@ -5,6 +5,7 @@ mod audit;
 mod beside_samples;
 mod blocks;
 mod body;
+mod clock;
 mod clusters;
 mod cockpit;
 mod columns;
@@ -41,6 +42,7 @@ pub use accounts::{
 };
 pub use audit::{Audit, AuditEntry};
 pub(crate) use beside_samples::{Entries, Parcel, Sending};
+pub use clock::Reckoning;
 pub use clusters::Cluster;
 pub use cockpit::{Annotation, ImportedFolder, OldId};
 pub use desk::*;
@@ -55,7 +57,7 @@ pub use waste::dismissals::{Dismissal, Extent};
 pub use waste::notes::{MOST_NOTE_CHARACTERS, Note, NoteOn};
 pub use waste::{CauseWaste, Recurring, RunningWaste};
 
-use crate::{Address, Engines, Part, Result};
+use crate::{Address, Engines, Format, Part, Result};
 use database::Database;
 
 /// A file's version is how many of these it has had. Once released, an entry never changes.
@@ -71,6 +73,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("beside_samples/schema.sql"),
     include_str!("fetches.sql"),
     include_str!("cockpit/schema.sql"),
+    include_str!("clock.sql"),
 ];
 
 #[derive(Clone)]
@@ -101,6 +104,21 @@ impl Catalogue {
     pub(crate) fn of(folder: &Path, engines: &Engines) -> Result<Self> {
         let in_folder = || Self::open(&folder.join(Part::Catalogue.file_name()));
         engines.catalogue.as_ref().map_or_else(in_folder, Self::connect)
+    }
+
+    /// Neither its tables are made, nor brought up to date.
+    pub(crate) fn as_found(folder: &Path, engines: &Engines) -> Result<Self> {
+        let path = folder.join(Part::Catalogue.file_name());
+        let catalogue = Self::on(Database::as_found(&path, engines.catalogue.as_ref())?);
+        catalogue.format().map(|_| catalogue)
+    }
+
+    pub(crate) fn format(&self) -> Result<Format> {
+        Ok(match self.database.read(|sql| self.database.lacking(sql, MIGRATIONS))?.len() {
+            0 => Format::Current,
+            lacking if lacking == MIGRATIONS.len() => Format::Unmade,
+            _ => Format::Earlier,
+        })
     }
 
     /// Returns the number of rows.

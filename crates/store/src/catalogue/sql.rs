@@ -167,7 +167,7 @@ pub(super) type Visit<'a> = &'a mut dyn FnMut(&Cells) -> Result<ControlFlow<()>>
 /// One row of a result.
 pub(super) enum Cells<'a> {
     Sqlite(&'a rusqlite::Row<'a>),
-    Postgres(&'a ::postgres::Row),
+    Postgres(&'a tokio_postgres::Row),
 }
 
 impl Cells<'_> {

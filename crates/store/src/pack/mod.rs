@@ -120,7 +120,7 @@ pub fn unpack<Shape: DeserializeOwned, Notes: DeserializeOwned>(
             && let Err(cause) = chunk.split(&read(from, chunk.length)?, &index.shapes, &mut take)
         {
             let (path, metric) = (path.display(), chunk.name.as_str());
-            tracing::error!(%path, metric, %cause, "damaged series are left out");
+            crate::damage::report(format_args!("{path}: the series of {metric}: {cause}"));
         }
         from = from.saturating_add(chunk.length);
     }

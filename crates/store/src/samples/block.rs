@@ -60,6 +60,6 @@ pub fn unpack(
 ) {
     let unpacked: Result<()> = pack::unpack(Cursor::new(bytes), path, selection, take);
     if let Err(error) = unpacked {
-        tracing::error!(%error, "a damaged block is left out");
+        crate::damage::report(format_args!("a block of {error}"));
     }
 }

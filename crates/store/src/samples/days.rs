@@ -109,8 +109,7 @@ impl Days {
         let read = self.with(day, false, |connection| read(&*connection.transaction()?));
         match read {
             Err(Error::Database(cause)) if is_damage(&cause) => {
-                let path = self.path(day);
-                tracing::error!(path = %path.display(), %cause, "a damaged day is left out");
+                crate::damage::report(format_args!("{}: {cause}", self.path(day).display()));
                 Ok(None)
             }
             read => read,

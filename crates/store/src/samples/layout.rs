@@ -101,8 +101,8 @@ impl<'a> Layouts<'a> {
         let mut find = self.day.prepare_cached("SELECT channels FROM layouts WHERE id = ?")?;
         let bytes: Vec<u8> = find.query_row([id], |row| row.get(0)).optional()?.unwrap_or_default();
         Ok(entry.insert(json::decompress(&bytes).unwrap_or_else(|cause| {
-            let path = self.day.path();
-            tracing::error!(path, id, %cause, "the frames of a damaged layout are left out");
+            let path = self.day.path().unwrap_or_default();
+            crate::damage::report(format_args!("{path}: the frames of layout {id}: {cause}"));
             Vec::new()
         })))
     }

@@ -99,8 +99,8 @@ fn read_node(snapshot: &str) -> io::Result<NodeSnapshot> {
 }
 
 fn unless_damaged<T>(day: &Connection, read: io::Result<T>) -> Option<T> {
-    let path = day.path();
-    read.inspect_err(|cause| tracing::error!(path, %cause, "a damaged snapshot is left out")).ok()
+    let path = day.path().unwrap_or_default();
+    read.map_err(|cause| crate::damage::report(format_args!("{path}: a snapshot: {cause}"))).ok()
 }
 
 #[derive(PartialEq)]

@@ -51,6 +51,20 @@ fn with_no_scheduler_both_still_serve_and_create_nothing() {
 }
 
 #[test]
+fn doctor_leaves_an_earlier_catalogue_as_it_is() {
+    let site = slurm_site().without_engines();
+    site.token("root", "admin", &[]);
+    let path = site.path("data/catalogue.sqlite");
+    let mut bytes = fs::read(&path).unwrap();
+    // The last byte of SQLite's `user_version`.
+    bytes[63] -= 1;
+    fs::write(&path, &bytes).unwrap();
+    fs::remove_dir(site.path("data/samples")).unwrap();
+    assert_eq!(doctor(&site, &[]), (0, vec!["format warning".into()]));
+    assert!(fs::read(&path).unwrap() == bytes && !site.path("data/samples").exists());
+}
+
+#[test]
 fn doctor_fails_on_what_is_broken() {
     let site = slurm_site();
     let failure = |check| (1, vec![format!("{check} failure")]);

@@ -6,11 +6,11 @@ use askama::Template;
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Finding, HostList, Job, Report, Text, Timeline, short_host};
 use jobgauge_monitor::desk::{Cancellation, Desk};
-use jobgauge_monitor::{Monitor, timelines};
+use jobgauge_monitor::{DAMAGED_TAG, Monitor, timelines};
 use jobgauge_notify::IDLE_GPU;
 use jobgauge_render::html::{Choices, Controls, JobView, NodeLink, Served};
 use jobgauge_render::wording;
-use jobgauge_store::{NoteOn, Origin, Principal, Run, Selection};
+use jobgauge_store::{NoteOn, Origin, Principal, Run, Selection, with_damage};
 
 use super::Address;
 use super::neighbours::Neighbours;
@@ -46,6 +46,7 @@ struct JobPage<'a> {
     cancellation: Option<Cancellation>,
     /// The form that spares it, where no finding has that form.
     reprieve: Option<String>,
+    is_damaged: bool,
 }
 
 /// Why a job that has run has no charts.
@@ -65,7 +66,8 @@ pub fn render(
     others: &[Run],
 ) -> Result<String, Failure> {
     let clock = Clock::of(monitor);
-    let snapshots = monitor.add_series(&mut run, clock.now)?;
+    let (snapshots, damage) = with_damage(|| monitor.add_series(&mut run, clock.now));
+    let snapshots = snapshots?;
     let closer = closer(monitor, &run, &address.view.choices, clock.now)?;
     if snapshots.iter().any(|snapshot| !snapshot.processes.is_empty()) {
         // The table of programs would repeat those of processes.
@@ -120,6 +122,7 @@ pub fn render(
         fetch_problem: monitor.fetch_problem(&run)?,
         cancellation,
         reprieve: needs_reprieve.then(|| foot_of(IDLE_GPU)),
+        is_damaged: damage.is_some() || run.tags.iter().any(|tag| tag == DAMAGED_TAG),
         clock,
     };
     Ok(page.render()?)
@@ -156,7 +159,8 @@ impl JobPage<'_> {
 
     fn unmeasured(&self) -> Option<Unmeasured> {
         let is_followed = self.run.origin == Origin::Followed;
-        let is_unexplained = !self.view.has_charts() && self.fetch_problem.is_none();
+        let is_unexplained =
+            !self.view.has_charts() && self.fetch_problem.is_none() && !self.is_damaged;
         (self.job.has_run() && is_unexplained).then_some(match &self.run.sparks[..] {
             [] if self.job.state.is_active() && is_followed => Unmeasured::NotYet,
             [] => Unmeasured::AccountingOnly,

@@ -45,6 +45,24 @@ impl Database {
         Self::Postgres(Postgres::connect(address)?.into()).migrated(migrations)
     }
 
+    pub fn as_found(path: &Path, address: Option<&Address>) -> Result<Self> {
+        Ok(match address {
+            Some(address) => Self::Postgres(Postgres::connect(address)?.into()),
+            None => Self::Sqlite(Sqlite::open(path)?.into()),
+        })
+    }
+
+    /// The migrations that it has not had.
+    pub fn lacking<'a>(&self, sql: &Sql, migrations: &'a [&str]) -> Result<&'a [&'a str]> {
+        let found = match sql {
+            Sql::Sqlite(_) => sql.value("PRAGMA user_version", &[])?,
+            Sql::Postgres(_) => Postgres::version(sql)?,
+        };
+        let (found, known) = (found.unwrap_or(0_u32), migrations.len() as u32);
+        let too_new = || Error::TooNew { path: self.name().into(), found, known };
+        migrations.get(found as usize..).ok_or_else(too_new)
+    }
+
     /// `work` sees one state of the database, and waits for no writer.
     pub fn read<T>(&self, work: impl FnOnce(&Sql) -> Result<T>) -> Result<T> {
         self.transact(Access::Read, work)
@@ -78,22 +96,16 @@ impl Database {
     }
 
     fn migrated(self, migrations: &[&str]) -> Result<Self> {
-        let known = migrations.len() as u32;
-        let lacking = |sql: &Sql| {
-            let found = match sql {
-                Sql::Sqlite(_) => sql.value("PRAGMA user_version", &[])?,
-                Sql::Postgres(_) => sql.value("SELECT number FROM catalogue_version", &[])?,
-            };
-            let found: u32 = found.unwrap_or(0);
-            let too_new = || Error::TooNew { path: self.name().into(), found, known };
-            migrations.get(found as usize..).ok_or_else(too_new)
-        };
-        if self.read(lacking)?.is_empty() {
+        if self.read(|sql| self.lacking(sql, migrations))?.is_empty() {
             return Ok(self);
         }
+        if let Self::Postgres(server) = &self {
+            self.write_beside_others(|sql| server.prepare(sql))?;
+        }
         // Asks again, since another process may have been quicker.
+        let known = migrations.len();
         self.write(|sql| {
-            lacking(sql)?.iter().try_for_each(|migration| sql.script(migration))?;
+            self.lacking(sql, migrations)?.iter().try_for_each(|step| sql.script(step))?;
             sql.script(&match sql {
                 Sql::Sqlite(_) => format!("PRAGMA user_version = {known}"),
                 Sql::Postgres(_) => format!("UPDATE catalogue_version SET number = {known}"),

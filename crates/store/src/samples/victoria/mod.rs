@@ -222,6 +222,6 @@ fn unpacked(parcel: &Parcel) -> Vec<Series> {
 }
 
 fn unless_damaged<T>(read: std::io::Result<T>) -> Option<T> {
-    read.inspect_err(|cause| tracing::error!(%cause, "a damaged row of the catalogue is left out"))
+    read.map_err(|cause| crate::damage::report(format_args!("a row of the catalogue: {cause}")))
         .ok()
 }

@@ -2,9 +2,9 @@
 
 use std::error::Error;
 
-use postgres::Row;
-use postgres::types::{FromSql, ToSql, Type};
 use rusqlite::types::ValueRef;
+use tokio_postgres::Row;
+use tokio_postgres::types::{FromSql, ToSql, Type};
 
 type Read<T> = Result<T, Box<dyn Error + Sync + Send>>;
 

@@ -4,12 +4,13 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use postgres::config::{Host, SslMode};
-use postgres::{Client, Config, NoTls};
 use rustls_platform_verifier::BuilderVerifierExt;
+use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::cause;
+use super::link::Trouble;
 use crate::engines::ON_PASSWORDS;
 use crate::{Address, Error, Result};
 
@@ -51,17 +52,31 @@ impl Login {
         Ok(Self { name: name(&config), schema, config, tls })
     }
 
-    pub fn connect(&self) -> Result<Client, String> {
-        let connected = match &self.tls {
-            Some(tls) => self.config.connect(tls.clone()),
-            None => self.config.connect(NoTls),
+    /// The connection lives as long as the client and the caller's runtime.
+    pub async fn connect(&self) -> Result<Client, Trouble> {
+        // The driver's own limit ends with the TCP handshake, which a hung server's kernel makes.
+        let each = self.config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        let patience = each * (self.config.get_hosts().len() as u32 + 1);
+        let hang = || Trouble::Hangs(format!("it gave no answer within {}s", patience.as_secs()));
+        let connected = tokio::time::timeout(patience, self.log_in()).await.map_err(|_| hang())?;
+        connected.map_err(|error| Trouble::Failed(with_advice(cause(&error))))
+    }
+
+    async fn log_in(&self) -> Result<Client, tokio_postgres::Error> {
+        let client = match &self.tls {
+            Some(tls) => driven(self.config.connect(tls.clone()).await?),
+            None => driven(self.config.connect(NoTls).await?),
         };
-        let mut client = connected.map_err(|error| with_advice(cause(&error)))?;
         let schema = self.schema.as_ref().map(|schema| format!("; SET search_path = \"{schema}\""));
         let settings = [SETTINGS, schema.as_deref().unwrap_or_default()].concat();
-        client.batch_execute(&settings).map_err(|error| cause(&error))?;
+        client.batch_execute(&settings).await?;
         Ok(client)
     }
+}
+
+fn driven((client, connection): (Client, impl Future<Output: Send> + Send + 'static)) -> Client {
+    tokio::spawn(connection);
+    client
 }
 
 fn with_advice(cause: String) -> String {

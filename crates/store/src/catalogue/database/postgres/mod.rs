@@ -2,13 +2,15 @@
 
 mod cells;
 mod dialect;
+mod link;
 mod login;
 mod session;
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 pub use self::cells::cell;
+use self::link::Link;
 use self::login::Login;
 pub use self::session::Session;
 use super::Access;
@@ -25,7 +27,7 @@ const TAKE_TURN: &str = "SELECT pg_advisory_xact_lock(CAST(oid AS BIGINT))
 
 pub struct Postgres {
     pub name: String,
-    login: Login,
+    login: Arc<Login>,
     pool: Mutex<Pool>,
     freed: Condvar,
     /// Writers that wait for their turn must not hold the connections.
@@ -44,11 +46,19 @@ struct Loan<'a>(&'a Postgres, Option<Session>);
 
 impl Postgres {
     pub fn connect(address: &Address) -> Result<Self> {
-        let login = Login::new(address)?;
+        let login = Arc::new(Login::new(address)?);
         let (pool, freed, turn, breaker) = Default::default();
-        let server = Self { name: login.name.clone(), login, pool, freed, turn, breaker };
-        server.transact(Access::WriteBesideOthers, |sql| server.prepare(sql))?;
-        Ok(server)
+        Ok(Self { name: login.name.clone(), login, pool, freed, turn, breaker })
+    }
+
+    /// `None` until it has been prepared.
+    pub fn version(sql: &Sql) -> Result<Option<u32>> {
+        const IS_PREPARED: &str = "SELECT 1 FROM pg_tables
+            WHERE schemaname = current_schema() AND tablename = 'catalogue_version'";
+        match sql.exists(IS_PREPARED, &[])? {
+            true => sql.value("SELECT number FROM catalogue_version", &[]),
+            false => Ok(None),
+        }
     }
 
     pub(super) fn transact<T>(
@@ -83,19 +93,20 @@ impl Postgres {
             Access::Write => format!("BEGIN ISOLATION LEVEL READ COMMITTED; {TAKE_TURN}"),
             Access::WriteBesideOthers => "BEGIN ISOLATION LEVEL READ COMMITTED".into(),
         };
-        if let Some(session) = idle.filter(|session| session.send(&begin).is_ok()) {
-            return Ok(session);
-        }
-        let client = self.breaker.guard(&self.name, || self.login.connect())?;
-        let session = Session::new(client, &self.name);
+        let hang = match idle {
+            Some(session) if session.send(&begin).is_ok() => return Ok(session),
+            idle => idle.and_then(Session::into_hang),
+        };
+        let open = || hang.map_or_else(|| Link::open(&self.login), Err);
+        let link = self.breaker.guard(&self.name, open);
+        // Or each of them would cost another caller its own wait.
+        let session = Session::new(link.inspect_err(|_| lock(&self.pool).idle.clear())?);
         session.send(&begin).map(|()| session)
     }
 
-    /// Makes the schema and the table for the version, so that asking for it cannot fail.
-    fn prepare(&self, sql: &Sql) -> Result<()> {
-        const IS_PREPARED: &str = "SELECT 1 FROM pg_tables
-            WHERE schemaname = current_schema() AND tablename = 'catalogue_version'";
-        if sql.exists(IS_PREPARED, &[])? {
+    /// Makes the schema and the table for the version.
+    pub fn prepare(&self, sql: &Sql) -> Result<()> {
+        if Self::version(sql)?.is_some() {
             return Ok(());
         }
         // `IF NOT EXISTS` is no match for two processes in the same instant.
@@ -119,7 +130,7 @@ impl Drop for Loan<'_> {
 }
 
 /// The driver's own words are only "db error" or "error connecting to server".
-fn cause(error: &postgres::Error) -> String {
+fn cause(error: &tokio_postgres::Error) -> String {
     match (error.as_db_error(), std::error::Error::source(error)) {
         (Some(said), _) => said.message().into(),
         (None, Some(source)) => format!("{error}: {source}"),

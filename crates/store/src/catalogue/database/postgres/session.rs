@@ -1,13 +1,16 @@
 //! Statements on one connection.
 
-use std::cell::{Cell, RefCell};
-use std::io::Write;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::io::Cursor;
+use std::pin::pin;
 
 use foldhash::HashMap;
-use postgres::types::ToSql;
-use postgres::{Client, Row, Statement};
+use futures_util::SinkExt;
+use tokio_postgres::types::ToSql;
+use tokio_postgres::{Row, Statement};
 
-use super::{cause, cells, dialect};
+use super::link::{Link, Trouble};
+use super::{cells, dialect};
 use crate::catalogue::sql::{Cells, Params, Visit, Wanted};
 use crate::{Error, Result};
 
@@ -16,18 +19,19 @@ const MOST_STATEMENTS: usize = 256;
 const ROWS_A_FETCH: [usize; 3] = [128, 1024, 8192];
 
 pub struct Session {
-    name: String,
-    client: RefCell<Client>,
+    link: Link,
     prepared: RefCell<HashMap<String, Statement>>,
     open_cursors: Cell<usize>,
     /// After any error, the server turns a commit into a rollback and calls it a success.
     has_failed: Cell<bool>,
+    /// Nobody waits for it a second time.
+    hang: OnceCell<String>,
 }
 
 impl Session {
-    pub(super) fn new(client: Client, name: &str) -> Self {
-        let (prepared, open_cursors, has_failed) = Default::default();
-        Self { name: name.into(), client: client.into(), prepared, open_cursors, has_failed }
+    pub(super) fn new(link: Link) -> Self {
+        let (prepared, open_cursors, has_failed, hang) = Default::default();
+        Self { link, prepared, open_cursors, has_failed, hang }
     }
 
     pub fn script(&self, statements: &str) -> Result<()> {
@@ -35,8 +39,8 @@ impl Session {
     }
 
     pub fn execute(&self, statement: &str, params: Params) -> Result<usize> {
-        let execute = |client: &mut Client, statement: &Statement, values: Values| {
-            client.execute(statement, values)
+        let execute = |statement: &Statement, values: Values| {
+            self.wait(self.link.client.execute(statement, values))
         };
         Ok(self.run(statement, params, execute)? as usize)
     }
@@ -55,15 +59,22 @@ impl Session {
 
     /// `lines` are in the text format of `COPY`.
     pub fn copy_in(&self, table: &str, lines: &[u8]) -> Result<()> {
-        let mut client = self.client.borrow_mut();
-        let mut writer = self.checked(client.copy_in(&format!("COPY {table} FROM STDIN")))?;
-        writer.write_all(lines).map_err(|cause| Error::engine(&self.name, cause))?;
-        self.checked(writer.finish()).map(drop)
+        self.wait(async {
+            let statement = format!("COPY {table} FROM STDIN");
+            let mut sink = pin!(self.link.client.copy_in(&statement).await?);
+            sink.send(Cursor::new(lines.to_vec())).await?;
+            sink.finish().await.map(drop)
+        })
     }
 
     /// As it is, with no translation.
     pub(super) fn send(&self, statements: &str) -> Result<()> {
-        self.checked(self.client.borrow_mut().batch_execute(statements))
+        self.wait(self.link.client.batch_execute(statements))
+    }
+
+    /// What was said of it, if the server has hung.
+    pub(super) fn into_hang(self) -> Option<String> {
+        self.hang.into_inner()
     }
 
     pub(super) fn end(&self, keeps: bool) -> Result<()> {
@@ -71,7 +82,10 @@ impl Session {
         let has_failed = self.has_failed.take();
         self.send(if keeps && !has_failed { "COMMIT" } else { "ROLLBACK" })?;
         match keeps && has_failed {
-            true => Err(Error::engine(&self.name, "a statement failed, and nothing was kept")),
+            true => Err(Error::engine(
+                &self.link.login.name,
+                "a statement failed, and nothing was kept",
+            )),
             false => Ok(()),
         }
     }
@@ -86,7 +100,7 @@ impl Session {
         for count in ROWS_A_FETCH.into_iter().chain(std::iter::repeat(most)) {
             // Not kept as prepared, since each cursor has other columns.
             let fetch = format!("FETCH {count} FROM walk{depth}");
-            let rows = self.checked(self.client.borrow_mut().query_typed(&fetch, &[]))?;
+            let rows = self.wait(self.link.client.query_typed(&fetch, &[]))?;
             if !visit_all(&rows, visit)? || rows.len() < count {
                 break;
             }
@@ -96,38 +110,45 @@ impl Session {
     }
 
     fn rows(&self, query: &str, params: Params) -> Result<Vec<Row>> {
-        self.run(query, params, |client, query, values| client.query(query, values))
+        self.run(query, params, |query, values| self.wait(self.link.client.query(query, values)))
     }
 
     fn run<T>(
         &self,
         text: &str,
         params: Params,
-        run: impl FnOnce(&mut Client, &Statement, Values) -> Result<T, postgres::Error>,
+        run: impl FnOnce(&Statement, Values) -> Result<T>,
     ) -> Result<T> {
         let (text, used) = dialect::statement(text, params);
         let (values, types): (Vec<_>, Vec<_>) = used.into_iter().map(cells::typed).unzip();
-        let (mut client, mut prepared) = (self.client.borrow_mut(), self.prepared.borrow_mut());
+        let mut prepared = self.prepared.borrow_mut();
         let statement = match prepared.get(&text).filter(|known| known.params() == types) {
             Some(known) => known.clone(),
             None => {
                 if prepared.len() >= MOST_STATEMENTS {
                     prepared.clear();
                 }
-                let new = client.prepare_typed(&text, &types);
-                let new = self.checked(new.inspect_err(|_| tracing::debug!(text, "is refused")))?;
+                let new = self.wait(self.link.client.prepare_typed(&text, &types));
+                let new = new.inspect_err(|_| tracing::debug!(text, "is refused"))?;
                 prepared.insert(text, new.clone());
                 new
             }
         };
         let values: Vec<_> = values.iter().map(|value| value.as_ref()).collect();
-        self.checked(run(&mut client, &statement, &values))
+        run(&statement, &values)
     }
 
-    fn checked<T>(&self, outcome: Result<T, postgres::Error>) -> Result<T> {
-        outcome.map_err(|error| {
+    fn wait<T>(&self, call: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+        let outcome = match self.hang.get() {
+            Some(words) => Err(Trouble::Hangs(words.clone())),
+            None => self.link.wait(call),
+        };
+        outcome.map_err(|trouble| {
             self.has_failed.set(true);
-            Error::engine(&self.name, cause(&error))
+            if let Trouble::Hangs(words) = &trouble {
+                self.hang.get_or_init(|| words.clone());
+            }
+            Error::engine(&self.link.login.name, trouble.into_words())
         })
     }
 }

@@ -1,0 +1,196 @@
+//! Copies a data folder that is in use. The copy is a data folder too.
+//!
+//! The order makes its parts agree: the catalogue, then archives, then samples. Whatever the
+//! catalogue rests on was on disk before it, and so is in the later copies, unless it has expired
+//! meanwhile. What those have beyond that is harmless, as it is after a crash.
+
+mod copy;
+mod destination;
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use self::copy::Copied;
+use self::destination::Destination;
+pub(crate) use self::destination::UNFINISHED;
+use crate::moving::{SIGNPOST, holds};
+use crate::{Archives, Catalogue, Engines, Error, Part, Result};
+
+/// Has the last sound copy of each file that has been damaged since.
+const SOUND: &str = "last-sound";
+
+#[derive(Debug, Default)]
+pub struct Backup {
+    pub has_catalogue: bool,
+    pub archives: u64,
+    pub days: u64,
+    /// The files that the backup before had already.
+    pub unchanged: u64,
+    /// The parts that are on engines, and so not in it.
+    pub elsewhere: Vec<Part>,
+    pub damaged: Vec<DamagedFile>,
+}
+
+/// It is in the backup as it is.
+#[derive(Debug)]
+pub struct DamagedFile {
+    /// Within the data folder.
+    pub name: String,
+    pub cause: String,
+    pub sound_copy: Option<PathBuf>,
+}
+
+/// The destination is absent, empty or an earlier backup, and stays so until the new one is whole.
+/// `tell` hears what is being copied.
+pub fn back_up(
+    folder: &Path,
+    engines: &Engines,
+    destination: &Path,
+    tell: &dyn Fn(&str),
+) -> Result<Backup> {
+    let elsewhere = parts_elsewhere(folder, engines)?;
+    let (_lock, destination) = (lock(folder)?, Destination::prepare(destination, folder)?);
+    let backup = Backup { elsewhere, ..Backup::default() };
+    let mut copier = Copier { folder, destination: &destination, tell, backup };
+    if let Err(error) = copier.copy_parts() {
+        destination.abandon();
+        return Err(error);
+    }
+    let backup = copier.backup;
+    destination.finish(backup.damaged.iter().map(|file| file.name.clone()).collect())?;
+    Ok(backup)
+}
+
+fn parts_elsewhere(folder: &Path, engines: &Engines) -> Result<Vec<Part>> {
+    let catalogue = holds(folder, Part::Catalogue)
+        .then(|| Catalogue::as_found(folder, &Engines::default()))
+        .transpose()?;
+    // The folder knows of its engines too, so a forgotten configuration hides none.
+    let is_noted = |part| match &catalogue {
+        Some(catalogue) => catalogue.place_of(part).is_ok_and(|place| place.is_some()),
+        None => part == Part::Catalogue && folder.join(SIGNPOST).exists(),
+    };
+    let mut elsewhere = Part::ALL.to_vec();
+    elsewhere
+        .retain(|part| !holds(folder, *part) && (engines.of(*part).is_some() || is_noted(*part)));
+    match Part::ALL.into_iter().any(|part| holds(folder, part)) {
+        true => Ok(elsewhere),
+        false if elsewhere.is_empty() => {
+            Err(Error::Refused(format!("there is no data folder at {}", folder.display())))
+        }
+        false => Err(Error::Refused(format!(
+            "{} holds none of the site's data, which is on the engines of [storage]; back those \
+             up with their own tools, PostgreSQL first",
+            folder.display()
+        ))),
+    }
+}
+
+fn lock(folder: &Path) -> Result<File> {
+    let file = File::open(folder).map_err(at(folder))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(cause)) => Err(at(folder)(cause)),
+        Err(TryLockError::WouldBlock) => {
+            Err(Error::Refused(format!("another backup of {} is running", folder.display())))
+        }
+    }
+}
+
+struct Copier<'a> {
+    folder: &'a Path,
+    destination: &'a Destination,
+    tell: &'a dyn Fn(&str),
+    backup: Backup,
+}
+
+impl Copier<'_> {
+    fn copy_parts(&mut self) -> Result<()> {
+        let catalogue = Part::Catalogue.file_name();
+        self.backup.has_catalogue = self.copy(catalogue, copy::catalogue)?;
+        if self.folder.join(SIGNPOST).exists() {
+            copy::create(&self.destination.new.join(SIGNPOST))?;
+        }
+        for name in Archives::names_in(&self.folder.join(Part::Archives.file_name()))? {
+            let name = format!("{}/{}", Part::Archives.file_name(), name?);
+            self.backup.archives += u64::from(self.copy(&name, copy::archive)?);
+        }
+        for name in day_files(&self.folder.join(Part::Samples.file_name()))? {
+            let name = format!("{}/{name}", Part::Samples.file_name());
+            self.backup.days += u64::from(self.copy(&name, copy::day)?);
+        }
+        Ok(())
+    }
+
+    /// False if it is not there, as when it has just expired.
+    fn copy(&mut self, name: &str, copy: fn(&Path, &Path) -> Result<Copied>) -> Result<bool> {
+        (self.tell)(name);
+        let Destination { new, old, damaged_in_old } = self.destination;
+        let [source, new, old] = [self.folder, new, old].map(|folder| folder.join(name));
+        let (changed, old_is_sound) =
+            (last_change(&source), !damaged_in_old.iter().any(|damaged| damaged == name));
+        make_parent(&new)?;
+        if changed.is_some()
+            && old_is_sound
+            && changed == last_change(&old)
+            && fs::hard_link(&old, &new).is_ok()
+        {
+            self.backup.unchanged += 1;
+            return Ok(true);
+        }
+        match copy(&source, &new)? {
+            Copied::Gone => return Ok(false),
+            Copied::Sound => {}
+            Copied::Damaged(cause) => {
+                let sound_copy = self.keep_sound_copy(name, old_is_sound)?;
+                self.backup.damaged.push(DamagedFile { name: name.into(), cause, sound_copy });
+            }
+        }
+        let stamp = |changed| File::options().write(true).open(&new)?.set_modified(changed);
+        changed.map(stamp).transpose().map_err(at(&new))?;
+        Ok(true)
+    }
+
+    fn keep_sound_copy(&self, name: &str, old_is_sound: bool) -> Result<Option<PathBuf>> {
+        let Destination { new, old, .. } = self.destination;
+        let [kept, kept_before] = [new, old].map(|folder| folder.join(SOUND).join(name));
+        let sound = if old_is_sound { old.join(name) } else { kept_before.clone() };
+        if !sound.exists() {
+            return Ok(None);
+        }
+        make_parent(&kept)?;
+        let linked = fs::hard_link(&sound, &kept).or_else(|_| fs::copy(&sound, &kept).map(drop));
+        linked.map(|()| Some(kept_before)).map_err(at(&kept))
+    }
+}
+
+/// `None` for a database with commits in its log, which its own time does not show.
+fn last_change(path: &Path) -> Option<SystemTime> {
+    // The log is asked first, since it may be folded into the file in between.
+    let has_log = copy::log_of(path).metadata().is_ok_and(|log| log.len() > 0);
+    path.metadata().and_then(|file| file.modified()).ok().filter(|_| !has_log)
+}
+
+fn day_files(samples: &Path) -> Result<Vec<String>> {
+    if !samples.exists() {
+        return Ok(Vec::new());
+    }
+    let name = |file: io::Result<fs::DirEntry>| Ok(file?.file_name().display().to_string());
+    let listed = samples.read_dir().and_then(|files| files.map(name).collect());
+    let mut names: Vec<String> = listed.map_err(at(samples))?;
+    names.retain(|name| name.ends_with(".sqlite"));
+    names.sort();
+    Ok(names)
+}
+
+fn make_parent(path: &Path) -> Result<()> {
+    let parent = path.parent().unwrap_or(path);
+    DirBuilder::new().recursive(true).mode(0o700).create(parent).map_err(at(parent))
+}
+
+fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::File { path: path.into(), cause }
+}
