@@ -1,7 +1,6 @@
 //! Whose certificates are believed, and the secrets by which we are.
 
 use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,8 +11,6 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
 use crate::Fault;
-
-const MOST_FILE_BYTES: u64 = 4 << 20;
 
 /// The file's first line or, without a file, the variable. `key` is the file's, in `[login]`.
 pub fn secret(key: &str, file: Option<&Path>, variable: &str) -> Result<Option<String>, Fault> {
@@ -61,7 +58,7 @@ pub fn tls(key: &str, file: Option<&Path>) -> Result<Arc<ClientConfig>, Fault> {
 }
 
 fn read(key: &str, file: &Path) -> Result<String, Fault> {
-    let text = File::open(file).and_then(|file| io::read_to_string(file.take(MOST_FILE_BYTES)));
+    let text = File::open(file).and_then(jobgauge_model::read_settings);
     text.map_err(|cause| fault(key, file, cause))
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use jobgauge_client::Client;
+use jobgauge_model::read_settings;
 
 #[derive(clap::Args)]
 pub struct Token {
@@ -25,7 +26,9 @@ impl Token {
         let usual =
             own.map(|own| PathBuf::from(own).join("jobgauge/token")).filter(|path| path.exists());
         let read = |path: PathBuf| {
-            fs::read_to_string(&path).map_err(|error| format!("{}: {error}", path.display()))
+            fs::File::open(&path)
+                .and_then(read_settings)
+                .map_err(|error| format!("{}: {error}", path.display()))
         };
         self.token_file.clone().or(usual).map(read).transpose()
     }

@@ -1,4 +1,4 @@
-//! Which crate may import which, as ARCHITECTURE.md has it.
+//! Which crate may import which, as ARCHITECTURE.md has it, and which files may be unsafe.
 
 use std::path::Path;
 
@@ -32,6 +32,38 @@ const ALLOWED: &[(&str, &str)] = &[
         "recording analysis render clustercockpit site store monitor study identity ledger notify",
     ),
 ];
+
+/// The workspace denies `unsafe`, and only these may allow it again.
+const UNSAFE: [&str; 9] = [
+    "agent/src/command/inherited.rs",
+    "agent/src/command/reap.rs",
+    "agent/src/command/signals.rs",
+    "agent/src/gauges.rs",
+    "agent/src/heap.rs",
+    "calibrate/src/arrays.rs",
+    "calibrate/src/kernels/mod.rs",
+    "probe/src/gpus/nvidia.rs",
+    "probe/src/numa.rs",
+];
+
+#[test]
+fn unsafe_code_stays_in_its_few_files() {
+    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let mut paths = Vec::new();
+    for folder in crates.read_dir().unwrap().flatten().map(|folder| folder.path()) {
+        let manifest = std::fs::read_to_string(folder.join("Cargo.toml")).unwrap();
+        assert!(manifest.contains("[lints]\nworkspace = true"), "{folder:?} has its own lints");
+        paths.push(folder.join("src"));
+    }
+    while let Some(path) = paths.pop() {
+        paths.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+        let allows = std::fs::read_to_string(&path).is_ok_and(|text| text.contains("unsafe_code"));
+        assert!(
+            !allows || UNSAFE.iter().any(|file| path.ends_with(file)),
+            "{path:?} is not listed"
+        );
+    }
+}
 
 #[test]
 fn crates_import_only_what_they_may() {

@@ -85,8 +85,10 @@ impl Accounting {
         let without_energy = job.core_hours().filter(|_| measured.is_none() && estimates.is_none());
         let mut lines = Vec::new();
         for (days_before, &(day, of_time)) in days.iter().enumerate() {
+            let from_then = &earlier.lines[earlier.lines.partition_point(|line| line.day < day)..];
+            let of_day = &from_then[..from_then.partition_point(|line| line.day == day)];
             for (position, Part { class, ownership, share }) in parts.iter().cloned().enumerate() {
-                let kept = earlier.lines.iter().find(|line| line.day == day && line.class == class);
+                let kept = of_day.iter().find(|line| line.class == class);
                 let rate = kept.map_or_else(|| self.rate(&class, day), |line| line.rate);
                 let whole = [
                     job.core_hours(),

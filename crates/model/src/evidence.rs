@@ -47,6 +47,9 @@ pub struct JobOutput {
     pub tail: String,
 }
 
+const MOST_SKIPPED: usize = 100_000;
+const MOST_REASON_BYTES: usize = 1000;
+
 /// The runs in an input, and the records that could not be read.
 #[derive(Debug, Default)]
 pub struct Reading {
@@ -60,8 +63,14 @@ impl Reading {
     }
 
     pub fn skip(&mut self, source: &str, line: impl Into<Option<u64>>, reason: impl ToString) {
-        let (source, line, reason) = (source.into(), line.into(), reason.to_string());
-        self.skipped.push(Skipped { source, line, reason });
+        let mut reason = match self.skipped.len() {
+            ..MOST_SKIPPED => reason.to_string(),
+            MOST_SKIPPED => format!("over {MOST_SKIPPED} records are bad; no more are listed"),
+            _ => return,
+        };
+        reason.truncate(reason.floor_char_boundary(MOST_REASON_BYTES));
+        reason.shrink_to_fit();
+        self.skipped.push(Skipped { source: source.into(), line: line.into(), reason });
     }
 }
 

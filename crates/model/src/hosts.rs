@@ -8,6 +8,7 @@ use crate::{Text, text};
 
 /// Several times the largest machine there is.
 const MOST_HOSTS: u64 = 1_000_000;
+const MOST_NAME_BYTES: usize = 255;
 
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 pub enum HostListError {
@@ -15,6 +16,8 @@ pub enum HostListError {
     Malformed,
     #[error("names more than {MOST_HOSTS} hosts")]
     TooMany,
+    #[error("names a host of over {MOST_NAME_BYTES} bytes")]
+    TooLong,
 }
 
 /// A checked host list. It stays as written, and is expanded only on demand.
@@ -28,12 +31,13 @@ impl HostList {
     pub fn parse(written: &str) -> Result<Self, HostListError> {
         let mut count = 0u64;
         for pattern in patterns(written) {
-            let mut names = 1u64;
+            let (mut names, mut longest) = (1u64, 0);
             for piece in pieces(pattern) {
-                if let Piece::Ranges(ranges) = piece? {
-                    let sizes = ranges.split(',').map(|range| Range::parse(range).map(Range::len));
-                    names = names.saturating_mul(sizes.sum::<Result<u64, _>>()?);
-                }
+                let (spellings, bytes) = piece?.extent()?;
+                (names, longest) = (names.saturating_mul(spellings), longest + bytes);
+            }
+            if longest > MOST_NAME_BYTES {
+                return Err(HostListError::TooLong);
             }
             count = count.saturating_add(names);
         }
@@ -57,11 +61,10 @@ impl HostList {
 
     pub fn names(&self) -> impl Iterator<Item = Text> {
         patterns(&self.written).flat_map(|pattern| {
-            pieces(pattern).flatten().fold(vec![Text::default()], |stems, piece| {
-                stems
-                    .iter()
-                    .flat_map(|stem| piece.spellings().map(move |s| stem.clone() + &s))
-                    .collect()
+            pieces(pattern).flatten().fold(Piece::Literal("").spellings(), |stems, piece| {
+                Box::new(
+                    stems.flat_map(move |stem| piece.spellings().map(move |s| stem.clone() + &s)),
+                )
             })
         })
     }
@@ -108,7 +111,19 @@ enum Piece<'a> {
 }
 
 impl<'a> Piece<'a> {
-    fn spellings(self) -> Box<dyn Iterator<Item = Text> + 'a> {
+    /// How many spellings it has, and the bytes of the longest.
+    fn extent(self) -> Result<(u64, usize), HostListError> {
+        match self {
+            Self::Literal(literal) => Ok((1, literal.len())),
+            Self::Ranges(ranges) => ranges.split(',').try_fold((0, 0), |(count, bytes), range| {
+                let range = Range::parse(range)?;
+                let digits = range.last.checked_ilog10().unwrap_or(0) as usize + 1;
+                Ok((count + range.len(), range.width.max(digits).max(bytes)))
+            }),
+        }
+    }
+
+    fn spellings(self) -> Box<dyn Iterator<Item = Text> + Send + 'a> {
         match self {
             Self::Literal(literal) => Box::new(std::iter::once(literal.into())),
             Self::Ranges(ranges) => Box::new(ranges.split(',').flat_map(Range::parse).flat_map(
@@ -189,6 +204,8 @@ mod tests {
     fn refuses_a_huge_list_without_expanding_it() {
         let list = "a[0-4000000000]b[0-4000000000]c[0-4000000000]";
         assert_eq!(HostList::parse(list), Err(HostListError::TooMany));
+        let long = |stem: usize| HostList::parse(&format!("{}[1-1000]", "n".repeat(stem))).err();
+        assert_eq!([251, 252].map(long), [None, Some(HostListError::TooLong)]);
     }
 
     #[test]

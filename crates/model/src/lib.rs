@@ -3,6 +3,7 @@
 //! Whatever is unknown is `None`, never 0. The serde names of these types are in databases and
 //! spools: add fields with defaults, and rename none.
 
+mod bounded;
 mod cluster;
 pub mod constant;
 mod coverage;
@@ -24,6 +25,7 @@ mod units;
 mod usage;
 mod verdict;
 
+pub use bounded::{MOST_SETTINGS, read_at_most, read_settings};
 pub use cluster::{NodeState, NodeStatus, Update};
 pub use coverage::Coverage;
 pub use detail::{Detail, MemoryDomain, Obstacle, Placement, Sensor, Thread, Unmeasured};

@@ -1,7 +1,9 @@
 //! The store's engines, as the configuration names them.
 
+use std::fs::File;
 use std::path::PathBuf;
 
+use jobgauge_model::read_settings;
 use jobgauge_site::Config;
 use jobgauge_store::{Address, Engines};
 
@@ -22,7 +24,7 @@ pub fn engines(config: &Config) -> Result<Engines> {
 
 fn address(url: &Option<String>, password_file: &Option<PathBuf>) -> Result<Option<Address>> {
     let Some(url) = url.clone() else { return Ok(None) };
-    let read = |path: &PathBuf| match std::fs::read_to_string(path) {
+    let read = |path: &PathBuf| match File::open(path).and_then(read_settings) {
         Ok(text) => Ok(text.trim_start_matches('\u{feff}').lines().next().unwrap_or("").into()),
         Err(cause) => Err(Error::File { path: path.clone(), cause }),
     };

@@ -1,10 +1,9 @@
 //! Reads the files that the configuration names.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-const MOST_BYTES: u64 = 16 << 20;
+use jobgauge_model::{MOST_SETTINGS, read_at_most};
 
 /// A file that cannot be used. It names the place and the cause.
 #[derive(Debug, thiserror::Error)]
@@ -19,11 +18,8 @@ impl SetupError {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String, SetupError> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| SetupError::new(path, None, error))? as u64 > MOST_BYTES {
-        return Err(SetupError::new(path, None, "it is over 16 MiB"));
-    }
+    let read = File::open(path).and_then(|file| read_at_most(file, MOST_SETTINGS));
+    let bytes = read.map_err(|error| SetupError::new(path, None, error))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

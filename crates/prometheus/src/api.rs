@@ -1,20 +1,19 @@
 //! Asks the query API over HTTP.
 
-use std::io::{self, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 use std::{env, fs};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use jobgauge_model::{Bytes, Millis};
+use jobgauge_model::{Bytes, MOST_SETTINGS, Millis, read_at_most};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 
 use crate::reply::Reply;
 use crate::{Error, Fault, PrometheusConfig, Url};
 
 const MOST_REPLY: Bytes = Bytes(32 << 20);
-const MOST_FILE: Bytes = Bytes(4 << 20);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A glance is cheap, so a server that takes longer over one hangs.
 const GLANCE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -77,10 +76,12 @@ impl Api {
         }
         let unreachable = |cause| Error::Unreachable { url: url.clone(), cause };
         let mut response = request.send_form(form).map_err(|it| unreachable(it.to_string()))?;
-        let body = read_at_most(response.body_mut().as_reader(), MOST_REPLY);
-        let reply = match body.map_err(|error| unreachable(error.to_string()))? {
-            Some(body) => Reply::parse(response.status().as_u16(), &body),
-            None => Err(Fault::TooLarge(format!("its reply has over {MOST_REPLY}"))),
+        let reply = match read_at_most(response.body_mut().as_reader(), MOST_REPLY) {
+            Ok(body) => Reply::parse(response.status().as_u16(), &body),
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => {
+                Err(Fault::TooLarge(format!("its reply has over {MOST_REPLY}")))
+            }
+            Err(error) => return Err(unreachable(error.to_string())),
         };
         reply.map_err(|fault| Error::Reply { url: url.clone(), fault })
     }
@@ -127,14 +128,6 @@ fn authorities(file: &Path) -> Result<RootCerts, String> {
 }
 
 fn read(file: &Path) -> Result<Vec<u8>, String> {
-    let bytes = fs::File::open(file).and_then(|file| read_at_most(file, MOST_FILE));
-    let bytes = bytes.map_err(|error| format!("{}: {error}", file.display()))?;
-    bytes.ok_or_else(|| format!("{} has over {MOST_FILE}", file.display()))
-}
-
-/// `None` if there is more.
-fn read_at_most(from: impl Read, most: Bytes) -> io::Result<Option<Vec<u8>>> {
-    let mut bytes = Vec::new();
-    let count = from.take(most.0 + 1).read_to_end(&mut bytes)?;
-    Ok((count as u64 <= most.0).then_some(bytes))
+    let bytes = fs::File::open(file).and_then(|file| read_at_most(file, MOST_SETTINGS));
+    bytes.map_err(|error| format!("{}: {error}", file.display()))
 }

@@ -7,10 +7,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use jobgauge_model::Reading;
 
 use crate::AskError;
+use crate::gzip::Unpacked;
 
 /// What format detection sees: enough to get past a long preamble.
 const HEAD_BYTES: u64 = 256 << 10;
@@ -55,7 +55,7 @@ impl Input {
     pub fn new(name: &str, source: impl Read + 'static) -> Self {
         let (magic, source) = peek(Box::new(source), 2);
         let bytes = match magic[..] {
-            [0x1f, 0x8b] => Box::new(MultiGzDecoder::new(source)),
+            [0x1f, 0x8b] => Box::new(Unpacked::new(source)),
             _ => source,
         };
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);

@@ -4,6 +4,7 @@ mod control;
 mod cut;
 mod follow;
 mod gridengine;
+mod gzip;
 mod host;
 mod input;
 mod line_counter;

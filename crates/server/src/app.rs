@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use jobgauge_model::Text;
 use jobgauge_monitor::Monitor;
 use jobgauge_monitor::desk::Desk;
 
 use crate::Failure;
 use crate::auth::{Passwords, Sources};
+use crate::limits::Turns;
 use crate::metrics::Metrics;
 use crate::place::Place;
 
@@ -20,6 +22,7 @@ pub struct App {
     pub(crate) place: Arc<Place>,
     pub(crate) passwords: Arc<Passwords>,
     pub(crate) sources: Sources,
+    pub(crate) requests: Turns<Text>,
 }
 
 impl App {
@@ -32,6 +35,7 @@ impl App {
             place: place.into(),
             passwords: Arc::default(),
             sources: Sources::default(),
+            requests: Turns::default(),
         }
     }
 

@@ -10,6 +10,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use jobgauge_store::Error;
 
+use crate::limits::MOST_FORM_BYTES;
 use crate::{App, Visitor, api, pages};
 
 const MOST_REJECTION_BYTES: usize = 128 << 10;
@@ -125,6 +126,9 @@ fn rejection(status: StatusCode, text: &str, method: &Method, allowed: Option<&s
             None => format!("this address does not take {method}"),
         },
         (StatusCode::NOT_FOUND, "") => "there is nothing at this address".into(),
+        (StatusCode::PAYLOAD_TOO_LARGE, _) => {
+            format!("the form is larger than {} KiB", MOST_FORM_BYTES >> 10)
+        }
         (_, "") => status.to_string(),
         (_, text) => text.into(),
     };

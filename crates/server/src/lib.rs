@@ -10,6 +10,7 @@ mod comparison;
 mod duty;
 mod failure;
 mod following;
+mod limits;
 mod login_nodes;
 mod metrics;
 mod pages;

@@ -1,7 +1,7 @@
 //! All the routes, and the layers that every request passes.
 
 use std::any::Any;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
@@ -14,18 +14,16 @@ use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
 use tower_http::timeout::RequestBodyTimeoutLayer;
 
+use crate::limits::{LONGEST_PAUSE_IN_BODY, LONGEST_REQUEST, MOST_FORM_BYTES};
 use crate::{App, Failure, Visitor, api, assets, auth, failure, pages};
-
-/// For routes that state no limit of their own.
-const MOST_BODY_BYTES: usize = 1 << 20;
-const LONGEST_PAUSE_IN_BODY: Duration = Duration::from_secs(30);
-const LONGEST_REQUEST: Duration = Duration::from_secs(300);
 
 /// A handler may set any of these otherwise.
 const HEADERS: [(&str, &str); 6] = [
+    // Charts are drawn without scripts, so their sizes are in style attributes. These can select
+    // nothing and load nothing from elsewhere.
     (
         "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
+        "default-src 'none'; script-src 'self'; style-src 'self'; style-src-attr 'unsafe-inline'; \
          img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; \
          frame-ancestors 'none'",
     ),
@@ -58,7 +56,7 @@ fn guarded(app: &App, routes: Router<App>) -> Router {
         .layer(CatchPanicLayer::custom(after_panic))
         .layer(RequestBodyTimeoutLayer::new(LONGEST_PAUSE_IN_BODY))
         .map_request(|request: axum::http::Request<_>| request.map(axum::body::Body::new))
-        .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
+        .layer(DefaultBodyLimit::max(MOST_FORM_BYTES))
         .layer(from_fn_with_state(app.clone(), auth::gate));
     // Around the routing, not inside it: so they may change the path, and miss no route.
     Router::new().fallback_service(layers.service(routes))

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use axum::Router;
 use axum_server::Handle;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use jiff::{SignedDuration, Timestamp};
+use jobgauge_model::{MOST_SETTINGS, read_at_most};
 use jobgauge_monitor::Monitor;
 use jobgauge_monitor::desk::{Desk, Reach};
 use jobgauge_site::ServerConfig;
@@ -25,14 +26,13 @@ use crate::App;
 use crate::auth::Sources;
 use crate::background::{Background, Stop};
 use crate::duty::Duty;
+use crate::limits::{Door, LONGEST_WAIT_FOR_HEAD, MOST_HEAD_BYTES, MOST_STREAMS};
 use crate::place::Place;
 use crate::router::router;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 /// All the agents may connect in the same instant.
 const BACKLOG: u32 = 4096;
-/// For a request's head, and between requests. Longer than nginx keeps an idle connection.
-const LONGEST_SILENCE: Duration = Duration::from_secs(75);
 /// What requests, and then the background threads, get to finish.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -106,7 +106,8 @@ impl Server {
         }
         let app = App { sources, ..App::new(monitor, place, desk) };
         crate::cockpit::nats::start(&app, &runtime).map_err(StartError::Config)?;
-        let serving = runtime.spawn(serve(listener, tls, router(&app), handle.clone()));
+        let door = Door::new(&app.monitor.config.server.trusted_proxies);
+        let serving = runtime.spawn(serve(listener, door, tls, router(&app), handle.clone()));
         Ok(Self { app, address, stop, handle, serving, background, runtime, _sole_use })
     }
 
@@ -190,13 +191,18 @@ fn be_alone_if_need_be(monitor: &Monitor, stop: &Stop) -> Result<Option<Duty>, S
 
 async fn tls(config: &ServerConfig) -> Result<Option<RustlsConfig>, StartError> {
     match (config.tls_cert.clone(), config.tls_key.clone()) {
-        (Some(cert), Some(key)) => match RustlsConfig::from_pem_file(&cert, &key).await {
+        (Some(cert), Some(key)) => match from_files(&cert, &key).await {
             Ok(tls) => Ok(Some(tls)),
             Err(cause) => Err(StartError::Tls { cert, key, cause }),
         },
         (None, None) => Ok(None),
         _ => Err(StartError::Config("TLS takes both a certificate and its key".into())),
     }
+}
+
+async fn from_files(cert: &Path, key: &Path) -> io::Result<RustlsConfig> {
+    let read = |path| read_at_most(File::open(path)?, MOST_SETTINGS);
+    RustlsConfig::from_pem(read(cert)?, read(key)?).await
 }
 
 /// A port alone is one on loopback.
@@ -227,20 +233,19 @@ fn stop_on_signals(stop: &Stop) -> io::Result<()> {
 
 async fn serve(
     listener: TcpListener,
+    door: Door,
     tls: Option<RustlsConfig>,
     router: Router,
     handle: Handle<SocketAddr>,
 ) -> io::Result<()> {
     let service = router.into_make_service_with_connect_info::<SocketAddr>();
     let server = axum_server::from_tcp(listener)?.handle(handle);
-    let mut server = server.first_request_timeout(LONGEST_SILENCE);
-    server.http_builder().http1().header_read_timeout(LONGEST_SILENCE);
-    // Otherwise the end of a compressed answer waits for the client's delayed acknowledgement.
-    let prompt = axum_server::accept::NoDelayAcceptor::new();
+    let mut server = server.first_request_timeout(LONGEST_WAIT_FOR_HEAD);
+    let http = server.http_builder();
+    http.http1().header_read_timeout(LONGEST_WAIT_FOR_HEAD).max_buf_size(MOST_HEAD_BYTES as usize);
+    http.http2().max_concurrent_streams(MOST_STREAMS).max_header_list_size(MOST_HEAD_BYTES);
     match tls {
-        Some(tls) => {
-            server.acceptor(RustlsAcceptor::new(tls).acceptor(prompt)).serve(service).await
-        }
-        None => server.acceptor(prompt).serve(service).await,
+        Some(tls) => server.acceptor(RustlsAcceptor::new(tls).acceptor(door)).serve(service).await,
+        None => server.acceptor(door).serve(service).await,
     }
 }

@@ -81,12 +81,13 @@ fn chains<T: Copy, const CHAINS: usize>(zero: T, step: impl Fn(T) -> T) -> [T; C
 /// processor's registers.
 #[inline(always)]
 fn alone(mut value: f64) -> f64 {
-    // SAFETY, of both: the assembly is a comment.
     #[cfg(target_arch = "x86_64")]
+    // SAFETY: the assembly is a comment.
     unsafe {
         std::arch::asm!("/* {0} */", inout(xmm_reg) value, options(pure, nomem, nostack, preserves_flags));
     }
     #[cfg(target_arch = "aarch64")]
+    // SAFETY: the assembly is a comment.
     unsafe {
         std::arch::asm!("/* {0:d} */", inout(vreg) value, options(pure, nomem, nostack, preserves_flags));
     }

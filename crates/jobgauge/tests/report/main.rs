@@ -2,11 +2,14 @@
 
 mod asking;
 mod bad_input;
+#[path = "../common/cap.rs"]
+mod cap;
 #[path = "../common/mod.rs"]
 mod common;
 mod corpus;
 mod formats;
 mod groups;
+mod limits;
 mod shapes;
 mod sites;
 

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use crate::{Site, eventually};
 
-fn connect(site: &Site) -> std::io::Result<TcpStream> {
+pub fn connect(site: &Site) -> std::io::Result<TcpStream> {
     TcpStream::connect(site.url.trim_start_matches("http://"))
 }
 
-fn rest_of(mut stream: TcpStream) -> String {
+pub fn rest_of(mut stream: TcpStream) -> String {
     let mut bytes = Vec::new();
     // A refusal may end in a reset.
     let _ = stream.read_to_end(&mut bytes);
@@ -83,8 +83,8 @@ fn what_is_not_even_a_request_harms_nothing() {
     let site = Site::serving();
     let oversized = format!(
         "POST /login HTTP/1.1\r\nHost: x\r\nContent-Type: application/x-www-form-urlencoded\r\n\
-         Connection: close\r\nContent-Length: 1048577\r\n\r\n{}",
-        "a".repeat(1_048_577)
+         Connection: close\r\nContent-Length: 65537\r\n\r\n{}",
+        "a".repeat(65_537)
     );
     for (request, status) in [
         (&b"\x16\x03\x01\x00\xff hello\r\n\r\n"[..], "400"),
@@ -102,9 +102,21 @@ fn what_is_not_even_a_request_harms_nothing() {
 #[test]
 fn pages_and_failures_alike_are_guarded_and_packed() {
     let site = Site::serving();
-    for path in ["/login", "/account", "/api/v1/jobs"] {
+    for path in ["/login", "/account", "/api/v1/jobs", "/healthz", "/static/absent"] {
         let reply = site.anonymous().get(path);
-        assert!(reply.header("content-security-policy").contains("script-src 'self';"));
+        let policy: Vec<_> = reply.header("content-security-policy").split("; ").collect();
+        for strict in [
+            "default-src 'none'",
+            "script-src 'self'",
+            "style-src 'self'",
+            "form-action 'self'",
+            "base-uri 'none'",
+            "frame-ancestors 'none'",
+        ] {
+            assert!(policy.contains(&strict), "{policy:?}");
+        }
+        let lax: Vec<_> = policy.into_iter().filter(|part| part.contains("unsafe")).collect();
+        assert_eq!(lax, ["style-src-attr 'unsafe-inline'"]);
         assert_eq!(reply.header("x-content-type-options"), "nosniff");
         assert_eq!(reply.header("cache-control"), "no-store");
     }
@@ -135,26 +147,6 @@ fn metrics_count_requests_samples_and_jobs() {
     assert!(metrics.contains("# TYPE jobgauge_samples_ingested_total counter\n"));
     assert!(metrics.contains("\njobgauge_storage_free_bytes "));
     assert!(!metrics.contains("scheduler_up{"), "an import has no scheduler to be up");
-}
-
-#[test]
-fn the_openapi_document_is_whole() {
-    let site = Site::serving();
-    let reply = site.visitor("ann", "user").get("/api/openapi.json");
-    let references: Vec<String> = reply.between(r##""$ref":"#"##, "\"").map(Into::into).collect();
-    let document = reply.json();
-    assert!(references.iter().all(|pointer| document.pointer(pointer).is_some()), "{references:?}");
-    assert_eq!(document["components"]["securitySchemes"]["bearer"]["scheme"], "bearer");
-    let mut ids = std::collections::HashSet::new();
-    for (path, methods) in document["paths"].as_object().unwrap() {
-        for operation in methods.as_object().unwrap().values() {
-            assert!(ids.insert(&operation["operationId"]), "{path} repeats an operationId");
-            assert!(operation["summary"].is_string(), "{path} has no summary");
-            let parameters = operation["parameters"].as_array().into_iter().flatten();
-            let in_path = parameters.filter(|parameter| parameter["in"] == "path");
-            assert_eq!(in_path.count(), path.matches('{').count(), "{path}");
-        }
-    }
 }
 
 #[test]

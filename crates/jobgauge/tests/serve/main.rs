@@ -3,6 +3,8 @@
 // Clippy knows only the test functions themselves as tests, not what helps them.
 #![allow(clippy::unwrap_used)]
 
+#[path = "../common/cap.rs"]
+mod cap;
 mod http;
 mod site;
 
@@ -14,6 +16,7 @@ mod backup;
 mod clustercockpit;
 mod compare;
 mod demo;
+mod description;
 mod desk;
 mod exposure;
 mod following;
@@ -22,6 +25,7 @@ mod history;
 mod job_page;
 mod jobs;
 mod killing;
+mod limits;
 mod login;
 mod login_nodes;
 mod people;

@@ -27,7 +27,7 @@ fn values(visitor: &Visitor, path: &str) -> Value {
     answer["series"].as_array().unwrap().iter().map(|series| series["values"].clone()).collect()
 }
 
-fn gzipped(text: &[u8]) -> Vec<u8> {
+pub fn gzipped(text: &[u8]) -> Vec<u8> {
     let mut packed = GzEncoder::new(Vec::new(), Compression::fast());
     packed.write_all(text).unwrap();
     packed.finish().unwrap()

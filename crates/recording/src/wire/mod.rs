@@ -24,6 +24,8 @@ const LATEST: Millis = 253_370_764_799_999;
 /// What the ranges of one body may expand to. A layout that is repeated counts once.
 const MOST_CHANNELS: usize = 1 << 18;
 const MOST_HWTHREADS: usize = 1 << 22;
+/// Objects and lists in one body. Each takes its full size in memory, however empty it is.
+const MOST_BRACKETS: usize = 2_000_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {cause}")]
@@ -103,6 +105,7 @@ pub fn decode(body: &[u8]) -> Result<Vec<Delivery>, WireError> {
         layouts: HashMap::new(),
         channel_room: MOST_CHANNELS,
         topology_room: 3 * MOST_HWTHREADS,
+        bracket_room: MOST_BRACKETS,
     };
     let lines = body.split(|byte| *byte == b'\n').zip(1..);
     let lines = lines.filter(|(text, _)| !text.trim_ascii().is_empty());
@@ -115,10 +118,14 @@ struct Decoder {
     layouts: HashMap<Layout, Arc<[Channel]>>,
     channel_room: usize,
     topology_room: usize,
+    bracket_room: usize,
 }
 
 impl Decoder {
     fn line(&mut self, text: &[u8]) -> Result<Delivery, String> {
+        let brackets = text.iter().filter(|byte| matches!(byte, b'{' | b'[')).count();
+        self.bracket_room = (self.bracket_room.checked_sub(brackets))
+            .ok_or_else(|| format!("a body has {MOST_BRACKETS} objects and lists at most"))?;
         let line = parse(text)?;
         let layouts = line.layouts.into_iter().map(|layout| self.channels(layout));
         let layouts: Vec<_> = layouts.collect::<Result<_, _>>()?;

@@ -62,6 +62,9 @@ impl Row {
     /// To a millionth, as in the JSON. None of these figures can be negative.
     pub fn decimal(&mut self, number: f64) {
         const MILLION: u64 = 1_000_000;
+        if number >= u64::MAX as f64 {
+            return self.0.push_str(&number.to_string());
+        }
         let whole = number as u64;
         let millionths = ((number - whole as f64) * MILLION as f64 + 0.5) as u64;
         self.whole(whole.saturating_add(millionths / MILLION));
@@ -92,7 +95,7 @@ mod tests {
     #[test]
     fn decimals_are_rounded_to_a_millionth() {
         let mut row = Row::default();
-        row.cells([0.0, 0.05, 1.999_999_9, 78.974, 1e-6, 3e12].map(Some), Row::decimal);
-        assert_eq!(row.0, "0,0.05,2,78.974,0.000001,3000000000000,");
+        row.cells([0.0, 0.05, 1.999_999_9, 78.974, 1e-6, 3e12, 4e19].map(Some), Row::decimal);
+        assert_eq!(row.0, "0,0.05,2,78.974,0.000001,3000000000000,40000000000000000000,");
     }
 }

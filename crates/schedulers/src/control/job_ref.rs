@@ -67,6 +67,7 @@ impl JobRef {
             in_brackets.unwrap_or_else(|| text.split(',').map(String::from).collect());
         let jobs = ids.into_iter().map(|id| Some((Self::parse_for(&id, scheduler)?, id)));
         let jobs = jobs.collect::<Option<Vec<_>>>().unwrap_or_default();
+        Self::check_size(jobs.iter().map(|(job, _)| job))?;
         for pair in jobs.windows(2) {
             if let [(Self { part: Part::Tasks(_), .. }, _), (Self { part: Part::Whole, .. }, id)] =
                 pair
@@ -89,6 +90,21 @@ impl JobRef {
     /// Whether the job has this number, whichever task it is.
     pub fn is_family_of(&self, job: &Job) -> bool {
         Self::family_of(job).is_some_and(|family| family.number == self.number)
+    }
+
+    /// Ranges may have to be spelt out, task by task.
+    pub(crate) fn check_size<'a>(jobs: impl IntoIterator<Item = &'a Self>) -> Result<(), String> {
+        const MOST_TASKS: u64 = 100_000;
+        let tasks = jobs.into_iter().map(|job| match job.part {
+            Part::Tasks(TaskRange { first, last, step }) => u64::from((last - first) / step) + 1,
+            _ => 1,
+        });
+        let cause = || {
+            format!(
+                "an id may list {MOST_TASKS} tasks at most; name the whole array, or give several"
+            )
+        };
+        (tasks.sum::<u64>() <= MOST_TASKS).then_some(()).ok_or_else(cause)
     }
 
     /// A range as its single tasks.

@@ -216,7 +216,7 @@ impl Mail {
 impl Dependency {
     pub(crate) fn job(&self) -> Result<&JobRef, Unsupported> {
         match self {
-            Self::Job(job) => Ok(job),
+            Self::Job(job) => JobRef::check_size([job]).map(|()| job).map_err(Unsupported),
             Self::Named(name) => Err(Unsupported(format!("{name} is no job id"))),
         }
     }

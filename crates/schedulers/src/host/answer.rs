@@ -11,6 +11,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::AskError;
 
 const CHUNK_BYTES: usize = 64 << 10;
+/// Ten million jobs with their steps. The time limit does not end a command that prints for ever.
+const MOST_BYTES: u64 = 16 << 30;
 const MOST_MESSAGE_BYTES: u64 = 64 << 10;
 /// How long to wait for a pipe that a daemon of the command's may have inherited.
 const LINGERING: Duration = Duration::from_secs(5);
@@ -25,6 +27,7 @@ pub struct Answer {
     unread: Cursor<Vec<u8>>,
     timeout: Duration,
     waited: Duration,
+    printed: u64,
 }
 
 impl Answer {
@@ -60,7 +63,17 @@ impl Answer {
             let _ = to_message.send(start);
         })?;
         let (program, unread, waited) = (program.into(), Cursor::default(), Duration::ZERO);
-        Ok(Self { program, child, chunks, message, remarks: None, unread, timeout, waited })
+        Ok(Self {
+            program,
+            child,
+            chunks,
+            message,
+            remarks: None,
+            unread,
+            timeout,
+            waited,
+            printed: 0,
+        })
     }
 
     /// `None` once the command has ended well.
@@ -69,7 +82,14 @@ impl Answer {
         let received = self.chunks.recv_timeout(patience);
         self.waited += began.elapsed();
         match received {
-            Ok(chunk) => Ok(Some(chunk)),
+            Ok(_) if self.printed > MOST_BYTES => Err(AskError::unreadable(
+                format_args!("the answer of {}", self.program),
+                format_args!("it is over {} GiB", MOST_BYTES >> 30),
+            )),
+            Ok(chunk) => {
+                self.printed += chunk.len() as u64;
+                Ok(Some(chunk))
+            }
             Err(RecvTimeoutError::Disconnected) => self.await_end(began + patience).map(|()| None),
             Err(RecvTimeoutError::Timeout) => Err(self.timed_out()),
         }
@@ -144,4 +164,13 @@ fn kill_family(parent: Pid) {
         children.for_each(kill_family);
     }
     let _ = kill_process(parent, Signal::KILL);
+}
+
+#[test]
+fn a_command_that_prints_for_ever_is_ended() {
+    let mut answer =
+        Answer::start("yes", Command::new("yes"), None, Duration::from_secs(600)).unwrap();
+    answer.printed = MOST_BYTES - 1_000_000;
+    let error = io::copy(&mut answer, &mut io::sink()).unwrap_err();
+    assert_eq!(error.to_string(), "cannot read the answer of yes: it is over 16 GiB");
 }

@@ -185,6 +185,9 @@ pub fn note_step_signal(job: &mut Job, signal: u8) {
     }
 }
 
+/// Of a job whose steps list more, it stays unknown how many nodes they reached.
+const MOST_HOSTS_IN_STEPS: u64 = 1_000_000;
+
 fn nodes_launched(job: &Job, steps: &[Step]) -> Option<u32> {
     let own_steps = || steps.iter().filter(|step| step.kind() != Kind::Extern);
     let width = |step: &Step| step.nodes.or((step.kind() == Kind::Script).then_some(1));
@@ -202,6 +205,10 @@ fn nodes_launched(job: &Job, steps: &[Step]) -> Option<u32> {
         return Some(widest);
     }
     // Narrow steps may have run side by side, each on other nodes.
+    let listed = own_steps().filter_map(|step| Some(step.hosts.as_ref()?.count()));
+    if listed.map(u64::from).sum::<u64>() > MOST_HOSTS_IN_STEPS {
+        return None;
+    }
     let mut hosts = BTreeSet::new();
     for step in own_steps() {
         hosts.extend(step.hosts.as_ref()?.names());

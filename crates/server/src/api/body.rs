@@ -1,5 +1,6 @@
 //! A large request body, which may be gzipped.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::time::Duration;
 
@@ -12,16 +13,19 @@ use http_body_util::BodyExt;
 use jobgauge_model::Bytes;
 
 use crate::Failure;
+use crate::limits::Claim;
 
 /// No text begins so, and not every sender says what it sends.
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const LONGEST_DISCARD: Duration = Duration::from_secs(5);
+const UNPACKED_AT_ONCE: u64 = 1 << 20;
 
-/// A body as it was sent.
+/// A body as it was sent. Its memory counts, unpacked too, for as long as this lives.
 pub struct Packed {
     bytes: Vec<u8>,
     is_gzip: bool,
     most: usize,
+    claim: Claim,
 }
 
 impl Packed {
@@ -45,29 +49,43 @@ impl Packed {
             return Err(refuse(unsent.unwrap_or(body), too_large("the body", most)).await);
         }
 
-        let mut bytes = Vec::new();
+        let (mut bytes, claim) = (Vec::new(), Claim::default());
         while let Some(frame) = body.frame().await {
             let broken = |cause| Failure::bad_request(format!("the body broke off: {cause}"));
             let data = frame.map_err(broken)?.into_data().unwrap_or_default();
-            if bytes.len() + data.len() > most {
-                return Err(refuse(body, too_large("the body", most)).await);
+            let room = match bytes.len() + data.len() > most {
+                true => Err(too_large("the body", most)),
+                false => claim.add(data.len()),
+            };
+            if let Err(failure) = room {
+                drop((bytes, claim));
+                return Err(refuse(body, failure).await);
             }
             bytes.extend_from_slice(&data);
         }
-        Ok(Self { is_gzip: is_gzip || bytes.starts_with(GZIP_MAGIC), bytes, most })
+        Ok(Self { is_gzip: is_gzip || bytes.starts_with(GZIP_MAGIC), bytes, most, claim })
     }
 
     /// Takes time, so it belongs on a blocking thread.
-    pub fn unpack(self) -> Result<Vec<u8>, Failure> {
+    pub fn unpack(&self) -> Result<Cow<'_, [u8]>, Failure> {
         if !self.is_gzip {
-            return Ok(self.bytes);
+            return Ok(self.bytes.as_slice().into());
         }
-        let mut bytes = Vec::new();
-        let mut unpacked = MultiGzDecoder::new(self.bytes.as_slice()).take(self.most as u64 + 1);
-        match unpacked.read_to_end(&mut bytes) {
-            Ok(length) if length <= self.most => Ok(bytes),
-            Ok(_) => Err(too_large("unpacked, the body", self.most)),
-            Err(cause) => Err(Failure::bad_request(format!("the body is not whole gzip: {cause}"))),
+        let (mut bytes, mut unpacked) = (Vec::new(), MultiGzDecoder::new(self.bytes.as_slice()));
+        let broken = |cause| Failure::bad_request(format!("the body is not whole gzip: {cause}"));
+        loop {
+            match unpacked
+                .by_ref()
+                .take(UNPACKED_AT_ONCE)
+                .read_to_end(&mut bytes)
+                .map_err(broken)?
+            {
+                0 => return Ok(bytes.into()),
+                _ if bytes.len() > self.most => {
+                    return Err(too_large("unpacked, the body", self.most));
+                }
+                more => self.claim.add(more)?,
+            }
         }
     }
 }

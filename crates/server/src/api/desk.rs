@@ -30,6 +30,7 @@ pub struct OutboxQuery {
     /// The `next` of the page before.
     after: Option<i64>,
     /// From 1 to 1,000; 50 unless given.
+    #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
 }
 
@@ -39,6 +40,7 @@ pub struct AuditQuery {
     /// The `next` of the page before.
     after: Option<i64>,
     /// From 1 to 1,000; 50 unless given.
+    #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
 }
 
@@ -48,6 +50,7 @@ pub struct EffectsQuery {
     /// Only this user.
     user: Option<String>,
     /// From 1 to 1,000; 50 unless given.
+    #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
 }
 

@@ -41,16 +41,41 @@ fn completed(mut document: Value, base: &str) -> Value {
         "required": ["error"],
         "properties": { "error": { "type": "string", "description": "The cause" } },
     });
-    let failure = json!({
-        "description": "A failure: 401 without a valid token, 403 with one of the wrong role",
-        "content": { "application/json": { "schema": { "$ref": "#/components/schemas/Failure" } } },
-    });
-    for operation in children(&mut document["paths"]).flat_map(children) {
-        if let Some(responses) = operation.get_mut("responses") {
-            responses["default"] = failure.clone();
+    for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
+        children(operations).for_each(|operation| add_failures(path, &mut operation["responses"]));
+    }
+    super::usage::add_formats(&mut document["paths"]["/api/v1/usage"]["get"]["responses"]["200"]);
+    free_unsigned(&mut document);
+    document
+}
+
+fn add_failures(path: &str, responses: &mut Value) {
+    responses["default"] = json!({ "description": "A failure: 401 without a valid token, 403 with one of the wrong role" });
+    let content = if super::owns(path) {
+        json!({ "application/json": { "schema": { "$ref": "#/components/schemas/Failure" } } })
+    } else {
+        responses["303"] = json!({ "description": "Without a token, to the login page" });
+        json!({ "text/html": { "schema": { "type": "string" } } })
+    };
+    for (status, response) in responses.as_object_mut().into_iter().flatten() {
+        if !status.starts_with(['2', '3']) && response["content"].is_null() {
+            response["content"] = content.clone();
         }
     }
-    document
+}
+
+/// utoipa calls a `u32` an `int32`, which holds only half of them.
+fn free_unsigned(part: &mut Value) {
+    let is_signed = part["format"].as_str().is_some_and(|format| format.starts_with("int"));
+    let is_misnamed = is_signed && part["minimum"].is_number();
+    match part {
+        Value::Array(items) => items.iter_mut().for_each(free_unsigned),
+        Value::Object(fields) => {
+            fields.retain(|name, _| !is_misnamed || name != "format");
+            fields.values_mut().for_each(free_unsigned);
+        }
+        _ => {}
+    }
 }
 
 fn children(object: &mut Value) -> impl Iterator<Item = &mut Value> {

@@ -12,12 +12,13 @@ const MOST_BODY_BYTES: usize = 64 << 20;
 
 /// Write a cluster's users and projects
 ///
-/// With the role scheduler or admin. It replaces what the cluster said before. The body is
-/// `{"version": 1, "cluster": "alpha", "roster": {"submitters": {"is_open": false, "names": ["ann"]},
-/// "projects": {"chem": {"members": ["ann"], "leads": []}}}}`, and may be gzipped. Where `is_open` is
-/// true, all but those named may submit jobs.
+/// With the role scheduler or admin. It replaces what the cluster said before. The body may be
+/// gzipped. Where `is_open` is true, all but those named may submit jobs.
 #[utoipa::path(post, path = "/api/v1/rosters", tag = "clusters",
-    request_body(content = Object, content_type = "application/json"),
+    request_body(content_type = "application/json", content = Object,
+        example = json!({"version": 1, "cluster": "alpha", "roster": {
+            "submitters": {"is_open": false, "names": ["ann"]},
+            "projects": {"chem": {"members": ["ann"], "leads": []}}}})),
     responses(
         (status = 200, description = "It is on disk"),
         (status = 400, description = "The body is malformed, and nothing was stored"),

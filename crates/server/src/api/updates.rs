@@ -17,7 +17,9 @@ const MOST_AHEAD: SignedDuration = SignedDuration::from_mins(5);
 /// For `jobgauge push`, in its own versioned format, with the role scheduler or admin. Sending a
 /// body again is harmless. The body may be gzipped.
 #[utoipa::path(post, path = "/api/v1/updates", tag = "clusters",
-    request_body(content = Object, content_type = "application/json"),
+    request_body(content_type = "application/json", content = Object,
+        example = json!({"version": 1, "update": {"cluster": "alpha", "at": "2025-06-15T16:00:00Z",
+            "jobs": [{"id": "8", "user": "ann", "state": "completed", "elapsed": "1h"}]}})),
     responses(
         (status = 200, description = "It is on disk"),
         (status = 400, description = "The body is malformed, and nothing was stored"),

@@ -11,6 +11,7 @@ use jobgauge_render::csv;
 use jobgauge_render::json::{Balances, Usage};
 use jobgauge_site::{PeriodWords, ServedUsage};
 use serde::Deserialize;
+use serde_json::{Value, json};
 use utoipa::IntoParams;
 
 use crate::{App, Failure, Visitor};
@@ -72,6 +73,14 @@ pub async fn usage(
         }
     })
     .await
+}
+
+/// Describes the answers that `format` chooses, beside the usual one.
+pub fn add_formats(response: &mut Value) {
+    let schema = &mut response["content"]["application/json"]["schema"];
+    let statement = json!({ "type": "object", "required": ["version", "statement"] });
+    *schema = json!({ "anyOf": [schema.take(), statement] });
+    response["content"]["text/csv"] = json!({ "schema": { "type": "string" } });
 }
 
 /// Balances

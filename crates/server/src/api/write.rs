@@ -30,7 +30,7 @@ pub struct LineOptions {
 /// For the roles node and admin. New clusters, hosts and metrics need no set-up, and sending a
 /// body again is harmless. The body may be gzipped.
 #[utoipa::path(post, path = "/api/write", tag = "samples", params(LineOptions),
-    request_body(content = String, content_type = "text/plain",
+    request_body(content = Option<String>, content_type = "text/plain",
         example = "mem_used,hostname=n001,type=node,unit=GB value=42.5 1750000020"),
     responses(
         (status = 200, description = "They are on disk"),
@@ -62,7 +62,7 @@ pub async fn lines(
 ///
 /// For `jobgauge agent`: one versioned delivery a line. It answers as `/api/write` does.
 #[utoipa::path(post, path = "/api/v1/samples", tag = "samples",
-    request_body(content = String, content_type = "application/x-ndjson"),
+    request_body(content = Option<String>, content_type = "application/x-ndjson"),
     responses((status = 200, description = "They are on disk")))]
 pub async fn deliveries(
     State(app): State<App>,

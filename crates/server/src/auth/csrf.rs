@@ -8,9 +8,8 @@ use axum::http::request::Parts;
 use jobgauge_store::secrets_match;
 use serde::Deserialize;
 
+use crate::limits::MOST_FORM_BYTES;
 use crate::{App, Failure};
-
-const MOST_FORM_BYTES: usize = 64 << 10;
 
 pub fn check_origin(app: &App, head: &Parts) -> Result<(), Failure> {
     let header =

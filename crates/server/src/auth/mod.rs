@@ -19,10 +19,12 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use jiff::Timestamp;
+use jobgauge_model::Text;
 use jobgauge_store::{Principal, Role, secret_derived_from};
 
 use crate::api::body::refuse;
 use crate::cockpit::tokens;
+use crate::limits::{MOST_REQUESTS_AT_ONCE, Turn};
 use crate::pages::links::encoded;
 use crate::{App, Failure, api};
 pub use passwords::{Passwords, hashing};
@@ -76,7 +78,7 @@ pub async fn gate(State(app): State<App>, request: Request, next: Next) -> Respo
         Err(failure) => return refuse(body, failure.into_response()).await,
     };
     let mut response = match admit(&app, &visitor, &head, &mut body).await {
-        Ok(()) => {
+        Ok(_turn) => {
             head.extensions.insert(visitor.clone());
             next.run(Request::from_parts(head, body)).await
         }
@@ -133,7 +135,12 @@ fn token(headers: &HeaderMap) -> Option<&str> {
 }
 
 /// Keeps machines to their routes. Which jobs a person sees is decided by [`Principal::sight`].
-async fn admit(app: &App, visitor: &Visitor, head: &Parts, body: &mut Body) -> Result<(), Failure> {
+async fn admit(
+    app: &App,
+    visitor: &Visitor,
+    head: &Parts,
+    body: &mut Body,
+) -> Result<Option<Turn<Text>>, Failure> {
     let path = head.uri.path();
     match visitor.principal.role {
         _ if path == "/logout" => {}
@@ -145,11 +152,21 @@ async fn admit(app: &App, visitor: &Visitor, head: &Parts, body: &mut Body) -> R
         }
         _ => {}
     }
+    // All the nodes may share one token, and the memory of their bodies is bounded instead.
+    let turn = (!writes_samples(path)).then(|| take_turn(app, &visitor.principal)).transpose()?;
     if visitor.has_session() && !head.method.is_safe() {
         csrf::check_origin(app, head)?;
         csrf::check_token(&visitor.csrf, head, body).await?;
     }
-    Ok(())
+    Ok(turn)
+}
+
+fn take_turn(app: &App, who: &Principal) -> Result<Turn<Text>, Failure> {
+    app.requests.take(&who.name, MOST_REQUESTS_AT_ONCE, usize::MAX).ok_or_else(|| {
+        let cause =
+            format!("{MOST_REQUESTS_AT_ONCE} of your requests are under way; wait for them");
+        Failure::new(StatusCode::TOO_MANY_REQUESTS, cause)
+    })
 }
 
 fn ask_to_log_in(app: &App, head: &Parts) -> Response {

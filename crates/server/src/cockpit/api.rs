@@ -46,9 +46,11 @@ pub fn routes() -> OpenApiRouter<App> {
 ///
 /// For the roles scheduler and admin. New clusters and hosts need no set-up.
 #[utoipa::path(post, path = "/api/jobs/start_job", tag = "clustercockpit",
-    request_body(content = Object, content_type = "application/json"),
+    request_body(content_type = "application/json", content = Object,
+        example = json!({"jobId": 7, "cluster": "alpha", "user": "ann", "startTime": 1750000000,
+            "numNodes": 1, "resources": [{"hostname": "n001", "hwthreads": [0, 1]}]})),
     responses(
-        (status = 201, description = "It is on disk"),
+        (status = 201, description = "It is on disk", body = Object),
         (status = 400, description = "The body is malformed"),
         (status = 422, description = "This start has been sent before")))]
 async fn start_job(
@@ -69,7 +71,8 @@ async fn start_job(
 ///
 /// For the roles scheduler and admin. Without `startTime`, it is the latest run of `jobId`.
 #[utoipa::path(post, path = "/api/jobs/stop_job", tag = "clustercockpit",
-    request_body(content = Object, content_type = "application/json"),
+    request_body(content_type = "application/json", content = Object,
+        example = json!({"jobId": 7, "cluster": "alpha", "stopTime": 1750003600, "jobState": "completed"})),
     responses(
         (status = 200, description = "The job", body = Object),
         (status = 404, description = "There is no such job"),
@@ -95,7 +98,8 @@ async fn stop_job(
 ///
 /// For the roles scheduler and admin. It changes nothing where the scheduler is followed.
 #[utoipa::path(post, path = "/api/nodestate", tag = "clustercockpit",
-    request_body(content = Object, content_type = "application/json"),
+    request_body(content_type = "application/json", content = Object,
+        example = json!({"cluster": "alpha", "nodes": [{"hostname": "n001", "states": ["IDLE"]}]})),
     responses((status = 200, description = "They are on disk")))]
 async fn node_states(
     State(app): State<App>,

@@ -8,11 +8,17 @@ use super::Fault;
 use super::node::Node;
 
 const SECTIONS: [&str; 3] = ["rules", "limits", "node"];
+/// Each cluster has one for each of the site's partitions.
+const MOST_OVERRIDES: usize = 10_000;
 
 /// The site's tables, overlaid by the partition's, the cluster's, and that cluster's partition's.
 pub(super) fn policy(site: &Table, common: &Settings) -> Result<Policy, Fault> {
     let mut overrides = Vec::new();
     let mut add = |cluster: Option<&str>, partition: Option<&str>, layers: &[Option<&Table>]| {
+        if overrides.len() == MOST_OVERRIDES {
+            let cause = format!("its clusters and partitions make over {MOST_OVERRIDES} pairs");
+            return Err(Fault { at: None, cause });
+        }
         let (cluster, partition) = (cluster.map(Text::from), partition.map(Text::from));
         settings(layers, common)
             .map(|settings| overrides.push(Override { cluster, partition, settings }))

@@ -11,9 +11,9 @@ mod site_rules;
 mod storage;
 mod submit;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
 
 use jiff::tz::TimeZone;
 use jobgauge_analysis::{Policy, Program, Programs, Settings};
@@ -32,7 +32,6 @@ pub use server::ServerConfig;
 use self::file::File;
 use self::storage::StorageConfig;
 
-const MOST_BYTES: u64 = 16 << 20;
 const MOST_PROGRAMS: usize = 1000;
 
 #[derive(Clone, Debug)]
@@ -92,8 +91,7 @@ impl Config {
         let Some(path) = path.map(PathBuf::from).or_else(Self::usual_file) else {
             return Ok(Self::default());
         };
-        let read = |file| io::read_to_string(io::Read::take(file, MOST_BYTES));
-        match fs::File::open(&path).and_then(read) {
+        match fs::File::open(&path).and_then(jobgauge_model::read_settings) {
             Ok(text) => Self::parse(&text).map_err(|Fault { at, cause }| {
                 let line = at.map(|at| text.bytes().take(at).filter(|b| *b == b'\n').count() + 1);
                 ConfigError { path, line, cause }

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use jobgauge_model::{Job, Update};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
 /// The whole queue has to fit: this is about 200,000 jobs.
 pub const MOST_BODY_BYTES: usize = 256 << 20;
+/// In memory each takes its full size, however few bytes it has in the body.
+const MOST_JOBS_AND_NODES: usize = 1_000_000;
 /// Packed, this passes the 1 MiB that nginx allows unless told otherwise.
 const PART_BYTES: usize = 4 << 20;
 
@@ -15,6 +18,14 @@ const PART_BYTES: usize = 4 << 20;
 struct Body<T> {
     version: u32,
     update: T,
+}
+
+/// They take no memory.
+#[derive(Deserialize)]
+struct Lists {
+    #[serde(default)]
+    jobs: Vec<IgnoredAny>,
+    nodes: Option<Vec<IgnoredAny>>,
 }
 
 /// The bodies to send, in this order.
@@ -25,10 +36,15 @@ pub fn encode(update: &Update) -> serde_json::Result<Vec<Vec<u8>>> {
 
 pub fn decode(body: &[u8]) -> Result<Update, String> {
     let malformed = |error| format!("the body is no update: {error}");
-    match serde_json::from_slice::<Body<serde::de::IgnoredAny>>(body).map_err(malformed)?.version {
-        VERSION => Ok(serde_json::from_slice::<Body<Update>>(body).map_err(malformed)?.update),
-        other => Err(format!("version: it is {other}, and this server reads {VERSION}")),
+    let Body { version, .. }: Body<IgnoredAny> = serde_json::from_slice(body).map_err(malformed)?;
+    if version != VERSION {
+        return Err(format!("version: it is {version}, and this server reads {VERSION}"));
     }
+    let Lists { jobs, nodes } = serde_json::from_slice::<Body<_>>(body).map_err(malformed)?.update;
+    if jobs.len() + nodes.map_or(0, |nodes| nodes.len()) > MOST_JOBS_AND_NODES {
+        return Err(format!("an update has {MOST_JOBS_AND_NODES} jobs and nodes at most"));
+    }
+    Ok(serde_json::from_slice::<Body<Update>>(body).map_err(malformed)?.update)
 }
 
 /// Scripts and ended jobs go ahead, so that the last part can claim the whole queue and move the

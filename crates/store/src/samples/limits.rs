@@ -1,4 +1,4 @@
-//! What a write or a read may hold. `docs/storage.md` lists these.
+//! What a write or a read may hold. `docs/limits.md` lists these.
 
 use jiff::Timestamp;
 use jobgauge_model::{Channel, Frame, Millis};

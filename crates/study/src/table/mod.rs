@@ -13,6 +13,7 @@ use self::numbers::DecimalMark;
 use crate::scaling::{Run, SizeUnit};
 
 pub const MOST_BYTES: usize = 32 << 20;
+const MOST_LINES: usize = 1_000_000;
 /// In seconds. Beyond these, a figure is no run time, and the fits would overflow.
 const TIMES: std::ops::RangeInclusive<f64> = 1e-9..=1e12;
 const SUMMARIES: [&str; 2] = ["total", "sum"];
@@ -41,7 +42,7 @@ pub enum TableError {
     Empty,
     #[error("its first {MOST_TITLE_LINES} lines hold no header of up to {} KiB", LONGEST_HEADER >> 10)]
     NoHeader,
-    #[error("it is over the limit of {} MiB for a table", MOST_BYTES >> 20)]
+    #[error("it is over the limit of {} MiB or {MOST_LINES} lines for a table", MOST_BYTES >> 20)]
     TooLarge,
     #[error("it has no column {name:?}; name one with {flag}. Line {line} has: {found}")]
     NoColumn { name: String, flag: &'static str, line: usize, found: String },
@@ -56,7 +57,7 @@ pub fn has_columns(head: &str, columns: Columns) -> bool {
 
 /// The text has `\n` for line ends. A bad row costs only itself.
 pub fn read(source: &str, text: &str, columns: Columns) -> Result<Table, TableError> {
-    if text.len() > MOST_BYTES {
+    if text.len() > MOST_BYTES || text.lines().nth(MOST_LINES).is_some() {
         return Err(TableError::TooLarge);
     }
     let header = Header::find(text, columns)?;

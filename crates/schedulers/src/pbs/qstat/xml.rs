@@ -27,27 +27,14 @@ pub fn split(input: &mut Input, sink: Sink) {
 fn entry(from_open: &str) -> Result<Entry, String> {
     let end = from_open.find(CLOSE).ok_or("the job has no </Job>; it may be cut short")?;
     let element = &from_open[..end + CLOSE.len()];
-    if depth(element) > MOST_DEPTH {
-        return Err("the job's XML is nested too deeply".into());
-    }
     let document =
         Document::parse(element).map_err(|error| format!("the job's XML is not valid: {error}"))?;
+    if document.descendants().any(|node| node.ancestors().nth(MOST_DEPTH + 1).is_some()) {
+        return Err(format!("the job's XML is nested over {MOST_DEPTH} deep"));
+    }
     let mut entry = Entry::default();
     flatten(document.root_element(), "", &mut entry);
     Ok(entry)
-}
-
-fn depth(xml: &str) -> usize {
-    let levels = xml.split('<').skip(1).scan(0usize, |level, tag| {
-        let is_empty = tag.split_once('>').is_some_and(|(tag, _)| tag.ends_with('/'));
-        *level = if tag.starts_with('/') {
-            level.saturating_sub(1)
-        } else {
-            *level + usize::from(!is_empty)
-        };
-        Some(*level)
-    });
-    levels.max().unwrap_or(0)
 }
 
 fn flatten(parent: Node, prefix: &str, entry: &mut Entry) {

@@ -1,23 +1,28 @@
 //! How a NATS server is reached: secrets, TLS, and the pauses between tries.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_nats::ConnectOptions;
 use jobgauge_clustercockpit::Nats;
+use jobgauge_model::read_settings;
 use rustls_platform_verifier::BuilderVerifierExt;
 
+/// Of one subject. Later ones are dropped.
+const MOST_WAITING: usize = 1 << 16;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub fn options(config: &Nats) -> Result<ConnectOptions, String> {
     let named = |path: &Path, cause: std::io::Error| format!("{}: {cause}", path.display());
-    let secret = |path: &PathBuf| match std::fs::read_to_string(path) {
+    let secret = |path: &PathBuf| match File::open(path).and_then(read_settings) {
         Ok(text) => Ok(text.trim_start_matches('\u{feff}').trim().to_owned()),
         Err(cause) => Err(named(path, cause)),
     };
     let mut options = ConnectOptions::new()
         .name("jobgauge")
+        .subscription_capacity(MOST_WAITING)
         .retry_on_initial_connect()
         .max_reconnects(None)
         .reconnect_delay_callback(|tries| {
