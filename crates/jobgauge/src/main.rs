@@ -10,6 +10,7 @@ mod calibrate;
 mod cancel;
 mod check;
 mod compare;
+mod completions;
 #[cfg(feature = "server")]
 mod demo;
 mod doctor;
@@ -22,7 +23,10 @@ mod host;
 #[cfg(feature = "server")]
 mod import;
 mod init;
+#[cfg(all(test, feature = "server"))]
+mod interface;
 mod log;
+mod man;
 #[cfg(feature = "server")]
 mod migrate;
 mod notify;
@@ -51,7 +55,7 @@ mod user;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Tells whether a batch job used what it was given, why it died, what that cost, and what to
 /// request next time.
@@ -127,6 +131,10 @@ enum Command {
     /// The tokens with which agents and scripts reach the server
     #[cfg(feature = "server")]
     Token(accounts::Args<token::Action>),
+    /// Prints the script with which a shell completes commands and flags
+    Completions(completions::Args),
+    /// Writes the manual pages to a folder
+    Man(man::Args),
 }
 
 /// Bad usage, or nothing readable.
@@ -185,6 +193,8 @@ fn main() -> ExitCode {
         Command::User(args) => args.run(user::adds, user::act),
         #[cfg(feature = "server")]
         Command::Token(args) => args.run(token::adds, token::act),
+        Command::Completions(args) => completions::main(&args, &Cli::command()),
+        Command::Man(args) => man::main(&args, Cli::command()),
     };
     done.map_or_else(
         |message| {

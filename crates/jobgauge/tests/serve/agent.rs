@@ -13,7 +13,7 @@ use crate::{Site, eventually};
 pub struct Agent(pub Child);
 
 impl Agent {
-    fn start(site: &Site, url: &str, token: &str) -> Self {
+    pub fn start(site: &Site, url: &str, token: &str) -> Self {
         let flags = ["--cluster", "alpha", "--host", "n1.example.org", "--interval", "100ms"];
         let mut agent = site.command(&["agent", "--server", url, "--spool", "spool"]);
         let log = File::create(site.path("agent.log")).unwrap();

@@ -7,6 +7,12 @@ use crate::{Reply, Site, Visitor};
 use jobs::{COLLEAGUE, JOB, OWNER, PRIVATE, PROJECT};
 use routes::{ROUTES, filled};
 
+/// What scripts and bookmarks may name. Only our own pages send forms.
+pub fn routes_but_forms() -> impl Iterator<Item = String> {
+    let kept = ROUTES.iter().filter(|(verb, path, _)| *verb == "GET" || path.starts_with("/api/"));
+    kept.map(|(verb, path, _)| format!("{verb} {path}"))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Caller {
     Owner,
