@@ -41,11 +41,11 @@ fn read(bytes: &[u8]) -> bool {
     let system = batch_system(Scheduler::ALL[usize::from(*scheduler) % Scheduler::ALL.len()]);
     put("answer", answer);
     match question {
-        b'n' => system.control().nodes(&HOST).is_ok_and(|nodes| {
+        b'n' => system.nodes(&HOST).is_ok_and(|nodes| {
             text::write_nodes(&mut io::sink(), &nodes, TERMINAL).expect("they can be shown");
             !nodes.is_empty()
         }),
-        b'q' => system.control().queue(&[], &HOST).is_ok_and(|queue| !queue.jobs.is_empty()),
+        b'q' => system.queue(&[], &HOST).is_ok_and(|queue| !queue.jobs.is_empty()),
         b'w' => system.watch().queue(&HOST).is_ok_and(|queue| !queue.runs.is_empty()),
         b's' => system.watch().survey(&HOST).is_ok(),
         b'm' => system.menu(&[], &HOST).is_ok(),
