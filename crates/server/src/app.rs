@@ -19,14 +19,14 @@ pub struct App {
     pub base: String,
     pub metrics: Arc<Metrics>,
     pub desk: Arc<Desk>,
-    pub(crate) place: Arc<Place>,
-    pub(crate) passwords: Arc<Passwords>,
-    pub(crate) sources: Sources,
-    pub(crate) requests: Turns<Text>,
+    pub place: Arc<Place>,
+    pub passwords: Arc<Passwords>,
+    pub sources: Sources,
+    pub requests: Turns<Text>,
 }
 
 impl App {
-    pub(crate) fn new(monitor: Arc<Monitor>, place: Place, desk: Arc<Desk>) -> Self {
+    pub fn new(monitor: Arc<Monitor>, place: Place, desk: Arc<Desk>) -> Self {
         Self {
             monitor,
             desk,

@@ -1,8 +1,8 @@
 //! The threads that work while no request asks them to.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -11,6 +11,7 @@ use jobgauge_identity::Directory;
 use jobgauge_monitor::Monitor;
 use jobgauge_monitor::desk::Desk;
 
+use crate::Stop;
 use crate::duty::Duty;
 
 const CHECK_PAUSE: Duration = Duration::from_secs(2);
@@ -130,29 +131,5 @@ fn work(
         };
         busy.take();
         stop.sleep(pause);
-    }
-}
-
-/// Set once, when the server is to end.
-#[derive(Clone, Default)]
-pub struct Stop(Arc<(Mutex<bool>, Condvar)>);
-
-impl Stop {
-    pub fn set(&self) {
-        let (is_set, changed) = &*self.0;
-        *is_set.lock().unwrap_or_else(PoisonError::into_inner) = true;
-        changed.notify_all();
-    }
-
-    pub fn is_set(&self) -> bool {
-        self.sleep(Duration::ZERO)
-    }
-
-    /// Wakes early when it is set, and says whether it is.
-    pub fn sleep(&self, pause: Duration) -> bool {
-        let (is_set, changed) = &*self.0;
-        let is_set = is_set.lock().unwrap_or_else(PoisonError::into_inner);
-        let woken = changed.wait_timeout_while(is_set, pause, |is_set| !*is_set);
-        *woken.unwrap_or_else(PoisonError::into_inner).0
     }
 }

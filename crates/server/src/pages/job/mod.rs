@@ -1,17 +1,17 @@
 //! One run of a job: its page, the same as a file, its tags, notes and dismissals.
 
+mod address;
 mod neighbours;
 mod page;
 mod processes;
 
 use axum::Router;
-use axum::extract::{Form, FromRequestParts, Path, State};
+use axum::extract::{Form, State};
 use axum::http::header::CONTENT_DISPOSITION;
-use axum::http::request::Parts;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use jiff::Timestamp;
-use jobgauge_model::{Job, Overview, Report};
+use jobgauge_model::{Overview, Report};
 use jobgauge_monitor::Monitor;
 use jobgauge_render::html;
 use jobgauge_store::{Criteria, Listing, NoteOn, Principal, Run};
@@ -20,10 +20,9 @@ use serde::Deserialize;
 use super::dismissals::DismissalForm;
 use super::links::{Links, encoded};
 use super::notes::NoteForm;
-use super::view::View;
 use super::{Section, Shell};
-use crate::api::jobs::end_of_key;
 use crate::{App, Failure, Visitor};
+use address::Address;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -32,15 +31,6 @@ pub fn routes() -> Router<App> {
         .route("/jobs/{cluster}/{id}/tags", post(tag))
         .route("/jobs/{cluster}/{id}/notes", post(note))
         .route("/jobs/{cluster}/{id}/dismissals", post(dismiss))
-}
-
-/// The run that a URL names, and the view of it.
-struct Address {
-    cluster: String,
-    id: String,
-    /// `None` for the latest run.
-    end_of_key: Option<String>,
-    view: View,
 }
 
 #[derive(Deserialize)]
@@ -164,44 +154,6 @@ async fn change(
         Ok(Redirect::to(&format!("{}{}", address.path(&links), address.view)))
     })
     .await
-}
-
-impl FromRequestParts<App> for Address {
-    type Rejection = Failure;
-
-    async fn from_request_parts(head: &mut Parts, app: &App) -> Result<Self, Failure> {
-        let path = Path::<(String, String)>::from_request_parts(head, app).await;
-        let Path((cluster, id)) = path.map_err(|fault| Failure::bad_request(fault.body_text()))?;
-        let view = View::parse(head.uri.query(), "start")?;
-        let end_of_key = view.value.as_deref().map(end_of_key).transpose()?;
-        Ok(Self { cluster, id, end_of_key, view })
-    }
-}
-
-impl Address {
-    /// The run, and the other runs with its id.
-    fn find(
-        &self,
-        monitor: &Monitor,
-        principal: &Principal,
-    ) -> Result<Option<(Run, Vec<Run>)>, Failure> {
-        let mut runs =
-            monitor.store.catalogue.runs_of(&principal.sight(), &self.cluster, &self.id)?;
-        let ending = self.end_of_key.as_deref().unwrap_or_default();
-        let position = runs.iter().position(|run| run.record.key().ends_with(ending));
-        Ok(position.map(|position| (runs.remove(position), runs)))
-    }
-
-    /// For this very run, even if the job is requeued meanwhile.
-    fn action(&self, links: &Links, job: &Job, name: &str) -> String {
-        let mut view = self.view.clone();
-        view.value = job.start.map(|start| start.as_second().to_string()).or(view.value);
-        format!("{}/{name}{view}", self.path(links))
-    }
-
-    fn path(&self, links: &Links) -> String {
-        format!("{}/jobs/{}/{}", links.base, encoded(&self.cluster), encoded(&self.id))
-    }
 }
 
 /// Also for another's job, which must not be told from one that does not exist.

@@ -12,7 +12,7 @@ use jobgauge_render::html::{Choices, Controls, JobView, NodeLink, Served};
 use jobgauge_render::wording;
 use jobgauge_store::{NoteOn, Origin, Principal, Run, Selection, with_damage};
 
-use super::Address;
+use super::address::Address;
 use super::neighbours::Neighbours;
 use super::processes::Processes;
 use crate::Failure;

@@ -1,12 +1,17 @@
 //! The headings that sort the list, and each user's choice of metrics.
 
+use axum::body::Bytes;
+use axum::extract::{RawQuery, State};
+use axum::response::Redirect;
 use jobgauge_model::{Metric, Text};
 use jobgauge_store::{Catalogue, Principal, Row, Sort, SortKey};
+use serde::Deserialize;
 
 use crate::query::{Terms, spell_sort};
+use crate::{App, Failure, Visitor};
 
-pub const PREFERENCE: &str = "list.metrics";
-pub const MOST_METRICS: usize = 64;
+const PREFERENCE: &str = "list.metrics";
+const MOST_METRICS: usize = 64;
 
 /// A heading that sorts the list by its figure.
 pub struct Sorter {
@@ -45,6 +50,37 @@ pub fn chosen(
         || rows.iter().any(|row| row.run.evidence.job.allocated.gpus > Some(0));
     let gpu = uses_gpus.then_some(Metric::GpuBusy);
     Ok([Metric::CpuBusy, Metric::MemUsed].into_iter().chain(gpu).collect())
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    #[serde(default)]
+    metric: Vec<Text>,
+    /// Forgets the choice.
+    reset: Option<String>,
+}
+
+/// The query is that of the list to go back to.
+pub async fn choose(
+    State(app): State<App>,
+    visitor: Visitor,
+    RawQuery(query): RawQuery,
+    form: Bytes,
+) -> Result<Redirect, Failure> {
+    let terms = Terms::parse(&query.unwrap_or_default()).map_err(Failure::bad_request)?;
+    let choice: Choice = serde_html_form::from_bytes(&form)
+        .map_err(|error| Failure::bad_request(format!("the form: {error}")))?;
+    if choice.metric.len() > MOST_METRICS {
+        return Err(Failure::bad_request(format!("choose {MOST_METRICS} metrics at most")));
+    }
+    let ids = choice.reset.is_none().then_some(choice.metric);
+    let ids = serde_json::to_string(&ids).map_err(Failure::internal)?;
+    let user = visitor.principal.name;
+    app.blocking(move |monitor| {
+        Ok(monitor.store.catalogue.set_preference(&user, PREFERENCE, &ids)?)
+    })
+    .await?;
+    Ok(Redirect::to(&format!("{}/jobs{terms}", app.base)))
 }
 
 fn with_id(id: Text) -> Metric {

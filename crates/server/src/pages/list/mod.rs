@@ -8,21 +8,19 @@ mod search;
 
 use askama::Template;
 use axum::Router;
-use axum::body::Bytes;
 use axum::extract::{RawQuery, State};
 use axum::http::StatusCode;
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
-use jobgauge_model::{Metric, Text, count, decimal};
+use jobgauge_model::{Metric, count, decimal};
 use jobgauge_monitor::Monitor;
 use jobgauge_store::{Catalogue, Listing, Page, Principal, Role, Sight, Sort, SortKey};
-use serde::Deserialize;
 
 use super::clock::Clock;
 use super::{Section, Shell};
 use crate::query::{ListQuery, Terms};
 use crate::{App, Failure, Visitor};
-use columns::{MOST_METRICS, Offer, PREFERENCE, Sorter};
+use columns::{Offer, Sorter};
 use filters::{Chip, FilterForm};
 use row::RowView;
 
@@ -40,7 +38,7 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/jobs", get(show))
         .route("/search", get(search::search))
-        .route("/preferences/metrics", post(choose_metrics))
+        .route("/preferences/metrics", post(columns::choose))
 }
 
 #[derive(Template)]
@@ -205,35 +203,4 @@ impl ListPage<'_> {
     fn unpaged(&self) -> Terms {
         self.terms.keeping(|name, _| name != "limit")
     }
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    #[serde(default)]
-    metric: Vec<Text>,
-    /// Forgets the choice.
-    reset: Option<String>,
-}
-
-/// The query is that of the list to go back to.
-async fn choose_metrics(
-    State(app): State<App>,
-    visitor: Visitor,
-    RawQuery(query): RawQuery,
-    form: Bytes,
-) -> Result<Redirect, Failure> {
-    let terms = Terms::parse(&query.unwrap_or_default()).map_err(Failure::bad_request)?;
-    let choice: Choice = serde_html_form::from_bytes(&form)
-        .map_err(|error| Failure::bad_request(format!("the form: {error}")))?;
-    if choice.metric.len() > MOST_METRICS {
-        return Err(Failure::bad_request(format!("choose {MOST_METRICS} metrics at most")));
-    }
-    let ids = choice.reset.is_none().then_some(choice.metric);
-    let ids = serde_json::to_string(&ids).map_err(Failure::internal)?;
-    let user = visitor.principal.name;
-    app.blocking(move |monitor| {
-        Ok(monitor.store.catalogue.set_preference(&user, PREFERENCE, &ids)?)
-    })
-    .await?;
-    Ok(Redirect::to(&format!("{}/jobs{terms}", app.base)))
 }

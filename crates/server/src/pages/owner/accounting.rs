@@ -7,7 +7,7 @@ use jobgauge_monitor::Monitor;
 use jobgauge_render::html::UsageView;
 use jobgauge_store::Principal;
 
-use super::{Owner, Subject};
+use super::subject::{Owner, Subject};
 use crate::Failure;
 use crate::pages::links::{Links, encoded};
 use crate::query::listed;

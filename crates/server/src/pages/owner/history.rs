@@ -6,7 +6,7 @@ use jobgauge_render::csv::Table;
 use jobgauge_render::wording::quantity;
 use jobgauge_store::{Catalogue, CauseWaste, DayUsage};
 
-use super::Subject;
+use super::subject::Subject;
 use crate::Failure;
 use crate::pages::board::causes::Causes;
 use crate::pages::board::{Here, Panel, Tile, column, figure};

@@ -3,6 +3,7 @@
 mod accounting;
 mod history;
 mod savings;
+mod subject;
 
 use askama::Template;
 use axum::Router;
@@ -12,7 +13,7 @@ use axum::routing::{get, post};
 use jobgauge_model::{Text, count, percent};
 use jobgauge_monitor::Monitor;
 use jobgauge_render::csv::Table;
-use jobgauge_store::{DayUsage, Grouping, NoteOn, Principal, Sight, Slice};
+use jobgauge_store::{DayUsage, Principal, Sight};
 
 use super::board::causes::{Causes, table_over_time};
 use super::board::{self, Controls, Here, Panel, Tile, download, figure, no_such_table};
@@ -20,13 +21,13 @@ use super::desk::Effects;
 use super::links::Links;
 use super::notes::{NoteForm, Notes};
 use super::{Section, Shell};
-use crate::period::Period;
 use crate::query::Terms;
 use crate::ranking::by_cause;
 use crate::{App, Failure, Visitor};
 use accounting::AccountingSection;
 use history::{History, USAGE_COLUMNS, usage_numbers};
 use savings::Saving;
+use subject::{Owner, Subject};
 
 const PARAMETERS: [&str; 5] = ["cluster", "days", "from", "to", "csv"];
 const MOST_PARTS: usize = 100;
@@ -49,23 +50,6 @@ pub fn routes() -> Router<App> {
             "/projects/{project}/notes",
             post(|app, who, name, form| note(Owner::Project, app, who, name, form)),
         )
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Owner {
-    User,
-    Project,
-}
-
-/// Whose jobs the page is about, as far as the visitor sees them.
-pub struct Subject {
-    pub owner: Owner,
-    pub name: Text,
-    pub sight: Sight,
-    pub slice: Slice,
-    pub period: Period,
-    /// The same, as times.
-    pub span: jobgauge_ledger::Period,
 }
 
 #[derive(Template)]
@@ -203,75 +187,6 @@ fn parts_table(of: Owner, parts: &[(Option<Text>, DayUsage)]) -> Table {
     let mut table = Table::new(&format!("{},{USAGE_COLUMNS}", of.noun()));
     parts.iter().for_each(|(name, usage)| table.add(&[name.as_deref()], &usage_numbers(usage)));
     table
-}
-
-impl Subject {
-    /// Somebody of whom the visitor sees nothing is like nobody at all.
-    fn find(
-        monitor: &Monitor,
-        principal: &Principal,
-        owner: Owner,
-        name: Text,
-        terms: &Terms,
-    ) -> Result<Self, Failure> {
-        let (catalogue, sight) = (&monitor.store.catalogue, principal.sight());
-        let mut slice = match owner {
-            Owner::User => Slice { user: Some(name.clone()), ..Slice::default() },
-            Owner::Project => Slice { project: Some(name.clone()), ..Slice::default() },
-        };
-        // A member who has run nothing yet may still see the balance.
-        let is_member =
-            owner == Owner::Project && catalogue.projects_of(principal)?.contains(&name);
-        if !is_member
-            && !owner.is_wholly_seen(&name, &sight)
-            && !catalogue.has_seen(&sight, &slice)?
-        {
-            return Err(Failure::not_found(format!("there is no such {}", owner.noun())));
-        }
-        slice.cluster = terms.get("cluster").map(Text::from);
-        let period = Period::narrow(&mut slice, terms, monitor, &sight)?;
-        let span = period.span(&monitor.config.zone);
-        Ok(Self { owner, name, sight, slice, period, span })
-    }
-
-    /// The list's filters for the jobs that the page counts.
-    fn filters(&self) -> Terms {
-        let mut terms = Terms::default().with(self.owner.noun(), &self.name);
-        if let Some(cluster) = &self.slice.cluster {
-            terms = terms.with("cluster", cluster);
-        }
-        self.period.filters(&terms)
-    }
-}
-
-impl Owner {
-    fn noun(self) -> &'static str {
-        if self == Self::User { "user" } else { "project" }
-    }
-
-    fn other(self) -> Self {
-        if self == Self::User { Self::Project } else { Self::User }
-    }
-
-    fn grouping(self) -> Grouping {
-        if self == Self::User { Grouping::User } else { Grouping::Project }
-    }
-
-    fn topic(self, name: Text) -> NoteOn {
-        if self == Self::User { NoteOn::User(name) } else { NoteOn::Project(name) }
-    }
-
-    fn link(self, links: &Links, name: &str) -> String {
-        if self == Self::User { links.user(name) } else { links.project(name) }
-    }
-
-    fn is_wholly_seen(self, name: &Text, sight: &Sight) -> bool {
-        match (sight, self) {
-            (Sight::Own { user, .. }, Self::User) => user == name,
-            (Sight::Own { projects, .. }, Self::Project) => projects.contains(name),
-            _ => *sight == Sight::Everything,
-        }
-    }
 }
 
 impl OwnerPage<'_> {

@@ -8,7 +8,7 @@ use jobgauge_render::html::{FixView, without_flags};
 use jobgauge_render::wording;
 use jobgauge_store::{Catalogue, CauseWaste, Criteria, Listing, Recurring, Run};
 
-use super::Subject;
+use super::subject::Subject;
 use crate::Failure;
 use crate::pages::board::causes::{Causes, WASTE_COLUMNS, numbers};
 use crate::pages::links::Links;

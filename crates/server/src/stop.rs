@@ -1,0 +1,28 @@
+//! The signal by which all threads learn that the server is to end.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+/// Set once, when the server is to end.
+#[derive(Clone, Default)]
+pub struct Stop(Arc<(Mutex<bool>, Condvar)>);
+
+impl Stop {
+    pub fn set(&self) {
+        let (is_set, changed) = &*self.0;
+        *is_set.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        changed.notify_all();
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.sleep(Duration::ZERO)
+    }
+
+    /// Wakes early when it is set, and says whether it is.
+    pub fn sleep(&self, pause: Duration) -> bool {
+        let (is_set, changed) = &*self.0;
+        let is_set = is_set.lock().unwrap_or_else(PoisonError::into_inner);
+        let woken = changed.wait_timeout_while(is_set, pause, |is_set| !*is_set);
+        *woken.unwrap_or_else(PoisonError::into_inner).0
+    }
+}
