@@ -9,7 +9,7 @@ use jobgauge_study::comparison::{Comparison, Side, Trial, compare};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::api::jobs::find_run;
+use crate::runs::find_run;
 use crate::{Failure, Visitor};
 
 const MOST_RUNS_A_SIDE: usize = 50;

@@ -23,9 +23,7 @@ pub async fn evidence(
 ) -> Result<Json<Served>, Failure> {
     let (now, query) = (Timestamp::now(), query.unwrap_or_default());
     let (mine, terms): (Vec<_>, Vec<_>) = query.split('&').partition(|term| *term == MINE);
-    let query = ListQuery::parse(&terms.join("&"), now, &app.monitor.config.zone)
-        .and_then(|query| query.with_rules_of(app.monitor.config.policy.rules()));
-    let mut listing = query.map_err(Failure::bad_request)?.listing;
+    let mut listing = ListQuery::of_request(&terms.join("&"), &app.monitor)?.listing;
     if !mine.is_empty() {
         listing.criteria.users = vec![principal.name.clone()];
     }

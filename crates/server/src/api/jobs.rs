@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::query::ListQuery;
+use crate::runs::find_run;
 use crate::{App, Failure, Visitor};
 
 /// A page of jobs
@@ -27,7 +28,7 @@ pub async fn list(
     visitor: Visitor,
     RawQuery(query): RawQuery,
 ) -> Result<Response, Failure> {
-    let listing = list_query(&app, query)?.listing;
+    let listing = ListQuery::of_request(&query.unwrap_or_default(), &app.monitor)?.listing;
     app.blocking(move |monitor| {
         let Page { rows, next, total, is_total_exact: total_exact } =
             monitor.store.catalogue.list(&visitor.principal.sight(), &listing)?;
@@ -144,38 +145,6 @@ fn set_tag(
 pub struct WhichRun {
     /// Picks another run than the id's latest: the last part of its `key`, or its `start`.
     start: Option<String>,
-}
-
-/// The latest run of an id, or the one with this start. Another's job is like none at all.
-pub fn find_run(
-    monitor: &Monitor,
-    visitor: &Visitor,
-    (cluster, id): (&str, &str),
-    start: Option<&str>,
-) -> Result<Run, Failure> {
-    let ending = start.filter(|start| !start.is_empty()).map(end_of_key).transpose()?;
-    let runs = monitor.store.catalogue.runs_of(&visitor.principal.sight(), cluster, id)?;
-    let is_meant = |run: &Run| ending.as_ref().is_none_or(|end| run.record.key().ends_with(end));
-    runs.into_iter().find(is_meant).ok_or_else(|| Failure::not_found("there is no such job"))
-}
-
-/// How the key of the run with this start ends.
-pub fn end_of_key(start: &str) -> Result<String, Failure> {
-    // The + of an offset arrives as a space, unless the caller thought of encoding it.
-    let written = || start.replace(' ', "+").parse().ok().map(Timestamp::as_second);
-    match start.parse().ok().or_else(written) {
-        Some(second) => Ok(format!("/{second}")),
-        None if start == "unknown" => Ok("/unknown".into()),
-        None => Err(Failure::bad_request(
-            "parameter start: it is neither Unix seconds nor a time like 2026-03-01T08:00:00Z",
-        )),
-    }
-}
-
-pub fn list_query(app: &App, query: Option<String>) -> Result<ListQuery, Failure> {
-    ListQuery::parse(&query.unwrap_or_default(), Timestamp::now(), &app.monitor.config.zone)
-        .and_then(|query| query.with_rules_of(app.monitor.config.policy.rules()))
-        .map_err(Failure::bad_request)
 }
 
 /// The document borrows from what is worked out here, so `respond` is given it.

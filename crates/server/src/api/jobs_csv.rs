@@ -11,7 +11,6 @@ use jobgauge_model::Report;
 use jobgauge_render::csv;
 use jobgauge_store::{Listing, Sight};
 
-use super::jobs::list_query;
 use crate::query::ListQuery;
 use crate::{App, Failure, Visitor};
 
@@ -28,7 +27,8 @@ pub async fn download(
     visitor: Visitor,
     RawQuery(query): RawQuery,
 ) -> Result<Response, Failure> {
-    let ListQuery { mut listing, terms } = list_query(&app, query)?;
+    let ListQuery { mut listing, terms } =
+        ListQuery::of_request(&query.unwrap_or_default(), &app.monitor)?;
     let is_limited = terms.get("limit").is_some();
     if !is_limited {
         listing.limit = ROWS_AT_A_TIME;

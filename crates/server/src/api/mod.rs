@@ -2,11 +2,11 @@
 
 pub mod body;
 mod compare;
-pub mod desk;
+mod desk;
 mod desk_json;
 mod evidence;
 mod health;
-pub mod jobs;
+mod jobs;
 mod jobs_csv;
 mod login_nodes;
 mod openapi;

@@ -10,6 +10,7 @@ use jobgauge_store::{Selection, Subject};
 use serde::{Serialize, Serializer};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::runs::find_run;
 use crate::{App, Failure, Visitor};
 
 const MOST_POINTS_A_SERIES: usize = 1000;
@@ -37,7 +38,7 @@ pub async fn of_job(
     let start = terms.extract_if(.., |(name, _)| name == "start").last().map(|(_, start)| start);
     let selection = SeriesQuery::of(terms)?.into_selection();
     app.blocking(move |monitor| {
-        let run = super::jobs::find_run(monitor, &visitor, (&cluster, &id), start.as_deref())?;
+        let run = find_run(monitor, &visitor, (&cluster, &id), start.as_deref())?;
         answer(monitor.job_series(&run, &selection, Timestamp::now())?.tracks)
     })
     .await

@@ -14,6 +14,7 @@ use utoipa_axum::routes;
 
 use super::list;
 use crate::api::body::{Packed, refuse};
+use crate::runs::no_such_job;
 use crate::{App, Failure, Visitor};
 
 /// A script of Slurm's largest size, and all the threads of 10,000 nodes.
@@ -88,7 +89,7 @@ async fn stop_job(
             Stopped::Already => {
                 Err(repeated("this job has ended already, or began after stopTime"))
             }
-            Stopped::Unknown => Err(Failure::not_found("there is no such job")),
+            Stopped::Unknown => Err(no_such_job()),
         }
     })
     .await

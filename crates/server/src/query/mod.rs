@@ -8,10 +8,12 @@ mod terms;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use jobgauge_analysis::SiteRules;
+use jobgauge_monitor::Monitor;
 use jobgauge_store::Listing;
 use utoipa::openapi::path::{self, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Required, Type};
 
+use crate::Failure;
 pub use commas::{listed, values_of};
 pub use parameters::none_of;
 use parameters::{Draft, PARAMETERS, Parameter, Takes};
@@ -28,28 +30,31 @@ pub struct ListQuery {
 }
 
 impl ListQuery {
-    /// Times without a zone are in `zone`. An error names the parameter.
-    pub fn parse(query: &str, now: Timestamp, zone: &TimeZone) -> Result<Self, String> {
-        Self::read(Terms::parse(query)?, now, zone)
+    /// For the API, where a mistake ends the request. A page shows its form again instead.
+    pub fn of_request(query: &str, monitor: &Monitor) -> Result<Self, Failure> {
+        let (zone, rules) = (&monitor.config.zone, monitor.config.policy.rules());
+        let terms = Terms::parse(query).map_err(Failure::bad_request)?;
+        Self::read(terms, Timestamp::now(), zone, rules).map_err(Failure::bad_request)
     }
 
-    pub fn read(terms: Terms, now: Timestamp, zone: &TimeZone) -> Result<Self, String> {
+    /// Times without a zone are in `zone`. An error names the parameter.
+    pub fn read(
+        terms: Terms,
+        now: Timestamp,
+        zone: &TimeZone,
+        rules: &SiteRules,
+    ) -> Result<Self, String> {
         let listing = Listing { limit: DEFAULT_ROWS, ..Listing::default() };
         let mut draft = Draft { listing, now, zone: zone.clone() };
         for (name, value) in terms.iter() {
             let read = Parameter::named(name)?.read;
             read(&mut draft, value).map_err(|cause| format!("parameter {name}: {cause}"))?;
         }
-        Ok(Self { listing: draft.listing, terms })
-    }
-
-    /// Which rules there are depends on the site.
-    pub fn with_rules_of(self, rules: &SiteRules) -> Result<Self, String> {
-        if let Some(id) = self.listing.criteria.rules.iter().find(|id| rules.find(id).is_none()) {
+        if let Some(id) = draft.listing.criteria.rules.iter().find(|id| rules.find(id).is_none()) {
             let known = rules.all().map(|rule| rule.id);
-            return Err(format!("parameter rule: {}", parameters::none_of(id, "rule", known)));
+            return Err(format!("parameter rule: {}", none_of(id, "rule", known)));
         }
-        Ok(self)
+        Ok(Self { listing: draft.listing, terms })
     }
 }
 
@@ -81,8 +86,8 @@ mod tests {
 
     fn parse(query: &str) -> Result<ListQuery, String> {
         let zone = TimeZone::fixed(jiff::tz::offset(1));
-        ListQuery::parse(query, "2026-03-08T12:00:00Z".parse().unwrap(), &zone)?
-            .with_rules_of(&SiteRules::default())
+        let now = "2026-03-08T12:00:00Z".parse().unwrap();
+        ListQuery::read(Terms::parse(query)?, now, &zone, &SiteRules::default())
     }
 
     #[test]

@@ -75,8 +75,8 @@ fn page(
     let (catalogue, sight, clock) =
         (&monitor.store.catalogue, principal.sight(), Clock::of(monitor));
     let filters = here.terms.keeping(|name, _| !OWN_PARAMETERS.contains(&name));
-    let query = ListQuery::read(filters.clone(), clock.now, &clock.zone);
-    let (sample, mistake) = match query.and_then(|query| query.with_rules_of(&shell.rules)) {
+    let query = ListQuery::read(filters.clone(), clock.now, &clock.zone, &shell.rules);
+    let (sample, mistake) = match query {
         Ok(query) => (catalogue.sample(&sight, &query.listing.criteria, MOST_RUNS)?, None),
         Err(mistake) if here.terms.get("csv").is_some() => {
             return Err(Failure::bad_request(mistake));

@@ -9,10 +9,11 @@ use jobgauge_notify::Message;
 use jobgauge_store::{Outgoing, Principal, Run, new_secret};
 use serde::Deserialize;
 
-use crate::api::desk::Staff;
+use crate::desk::Staff;
 use crate::pages::clock::Clock;
 use crate::pages::links::encoded;
 use crate::pages::{Section, Shell};
+use crate::runs::no_such_job;
 use crate::{App, Failure, Visitor};
 
 const MOST_EARLIER: usize = 5;
@@ -93,5 +94,5 @@ fn find(monitor: &Monitor, staff: &Principal, key: &str) -> Result<Run, Failure>
     let (cluster, id) = rest.split_once('/').ok_or_else(malformed)?;
     let runs = monitor.store.catalogue.runs_of(&staff.sight(), cluster, id)?;
     let run = runs.into_iter().find(|run| run.record.key() == key);
-    run.ok_or_else(|| Failure::not_found("there is no such job"))
+    run.ok_or_else(no_such_job)
 }

@@ -16,7 +16,7 @@ pub use self::effects::Effects;
 use super::clock::Clock;
 use super::links::{Links, encoded};
 use super::{Section, Shell};
-use crate::api::desk::{AuditQuery, OutboxQuery, Staff, message_with_id};
+use crate::desk::{AuditQuery, OutboxQuery, Staff, message_with_id};
 use crate::{App, Failure};
 
 const MOST_USERS: usize = 100;

@@ -6,9 +6,9 @@ use jobgauge_model::Job;
 use jobgauge_monitor::Monitor;
 use jobgauge_store::{Principal, Run};
 
-use crate::api::jobs::end_of_key;
 use crate::pages::links::{Links, encoded};
 use crate::pages::view::View;
+use crate::runs::end_of_key;
 use crate::{App, Failure};
 
 /// The run that a URL names, and the view of it.

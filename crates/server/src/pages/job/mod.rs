@@ -21,6 +21,7 @@ use super::dismissals::DismissalForm;
 use super::links::{Links, encoded};
 use super::notes::NoteForm;
 use super::{Section, Shell};
+use crate::runs::no_such_job;
 use crate::{App, Failure, Visitor};
 use address::Address;
 
@@ -154,9 +155,4 @@ async fn change(
         Ok(Redirect::to(&format!("{}{}", address.path(&links), address.view)))
     })
     .await
-}
-
-/// Also for another's job, which must not be told from one that does not exist.
-fn no_such_job() -> Failure {
-    Failure::not_found("there is no such job")
 }

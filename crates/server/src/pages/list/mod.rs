@@ -83,8 +83,8 @@ fn list(
     let (catalogue, sight, clock) =
         (&monitor.store.catalogue, principal.sight(), Clock::of(monitor));
     // A slip in the form comes back with the form, so that it can be mended.
-    let query = ListQuery::read(terms.clone(), clock.now, &clock.zone);
-    let (mut listing, mistake) = match query.and_then(|query| query.with_rules_of(&shell.rules)) {
+    let query = ListQuery::read(terms.clone(), clock.now, &clock.zone, &shell.rules);
+    let (mut listing, mistake) = match query {
         Ok(query) => (query.listing, None),
         Err(mistake) => (Listing::default(), Some(mistake)),
     };
