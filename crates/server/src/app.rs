@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use jobgauge_model::Text;
+use jiff::Timestamp;
+use jobgauge_model::{Delivery, Text};
 use jobgauge_monitor::Monitor;
 use jobgauge_monitor::desk::Desk;
 
@@ -10,6 +11,7 @@ use crate::Failure;
 use crate::auth::{Passwords, Sources};
 use crate::limits::Turns;
 use crate::metrics::Metrics;
+use crate::pages::links::Links;
 use crate::place::Place;
 
 #[derive(Clone)]
@@ -37,6 +39,19 @@ impl App {
             sources: Sources::default(),
             requests: Turns::default(),
         }
+    }
+
+    pub fn links(&self) -> Links {
+        Links { base: self.base.clone() }
+    }
+
+    /// Stores samples and counts them. It blocks.
+    pub fn ingest(&self, deliveries: Vec<Delivery>, now: Timestamp) -> jobgauge_store::Result<()> {
+        let frames = deliveries.iter().flat_map(|delivery| &delivery.frames);
+        let samples: u64 = frames.map(|frame| frame.values.len() as u64).sum();
+        self.monitor.ingest(deliveries, now)?;
+        self.metrics.samples_ingested.inc_by(samples);
+        Ok(())
     }
 
     /// Runs `work` on a thread where it may wait for the disk.

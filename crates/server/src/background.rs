@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{io, thread};
 
 use jiff::Timestamp;
@@ -12,6 +12,7 @@ use jobgauge_monitor::Monitor;
 use jobgauge_monitor::desk::Desk;
 
 use crate::Stop;
+use crate::complaint::Complaint;
 use crate::duty::Duty;
 
 const CHECK_PAUSE: Duration = Duration::from_secs(2);
@@ -115,15 +116,14 @@ fn work(
     duty: &Duty,
     mut busy: Option<Sender<()>>,
 ) {
-    let mut complained: Option<Instant> = None;
+    let mut complaint = Complaint::repeated_after(REPEAT_COMPLAINT_AFTER);
     while duty.await_turn(stop) {
         let pause = match catch_unwind(AssertUnwindSafe(|| round(Timestamp::now()))) {
             Ok(Ok(true)) => continue,
             Ok(Ok(false)) => IDLE_PAUSE,
             Ok(Err(error)) => {
-                if complained.is_none_or(|at| at.elapsed() > REPEAT_COMPLAINT_AFTER) {
+                if complaint.take_turn() {
                     tracing::error!(cause = error.to_string(), "cannot {aim}");
-                    complained = Some(Instant::now());
                 }
                 IDLE_PAUSE
             }

@@ -11,6 +11,7 @@ use axum::http::header::{CONTENT_ENCODING, CONTENT_LENGTH, EXPECT};
 use flate2::bufread::MultiGzDecoder;
 use http_body_util::BodyExt;
 use jobgauge_model::Bytes;
+use jobgauge_store::Principal;
 
 use crate::Failure;
 use crate::limits::Claim;
@@ -29,6 +30,20 @@ pub struct Packed {
 }
 
 impl Packed {
+    /// Refuses a sender who may not write jobs. `what` names the contents, in the plural.
+    pub async fn read_from_scheduler(
+        sender: &Principal,
+        what: &str,
+        request: Request,
+        most: usize,
+    ) -> Result<Self, Failure> {
+        if !sender.may_write_jobs() {
+            let cause = format!("{what} are written by the roles scheduler and admin");
+            return Err(refuse(request.into_body(), Failure::forbidden(cause)).await);
+        }
+        Self::read(request, most).await
+    }
+
     /// The limit holds before and after unpacking.
     pub async fn read(request: Request, most: usize) -> Result<Self, Failure> {
         let (head, mut body) = request.into_parts();

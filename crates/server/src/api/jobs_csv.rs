@@ -4,13 +4,13 @@ use std::io;
 
 use axum::body::Body;
 use axum::extract::{RawQuery, State};
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use futures_util::{StreamExt, stream};
 use jobgauge_model::Report;
 use jobgauge_render::csv;
 use jobgauge_store::{Listing, Sight};
 
+use crate::download::csv_file;
 use crate::query::ListQuery;
 use crate::{App, Failure, Visitor};
 
@@ -41,11 +41,7 @@ pub async fn download(
         // This breaks the connection, so that half a file does not pass for a whole one.
         part.write().await.map(Some).map_err(|failure| io::Error::other(failure.message))
     });
-    let headers = [
-        (CONTENT_TYPE, "text/csv; charset=utf-8"),
-        (CONTENT_DISPOSITION, "attachment; filename=\"jobs.csv\""),
-    ];
-    Ok((headers, Body::from_stream(stream::iter([Ok(first)]).chain(rest))).into_response())
+    Ok(csv_file("jobs", Body::from_stream(stream::iter([Ok(first)]).chain(rest))))
 }
 
 struct Part {

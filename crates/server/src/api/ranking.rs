@@ -34,7 +34,7 @@ pub async fn show(
 ) -> Result<Json<WasteRanking>, Failure> {
     let terms =
         Terms::of_page(&query.unwrap_or_default(), &PARAMETERS).map_err(Failure::bad_request)?;
-    let links = Links { base: app.base.clone() };
+    let links = app.links();
     app.blocking(move |monitor| {
         let ranking = Ranking::read(monitor, &visitor.principal, &terms)?;
         let rows = ranking.shown(usize::MAX).iter();

@@ -4,7 +4,7 @@ use axum::extract::{Request, State};
 use jobgauge_site::FollowConfig;
 use jobgauge_site::follow::SentRoster;
 
-use super::body::{Packed, refuse};
+use super::body::Packed;
 use crate::{App, Failure, Visitor, people};
 
 /// About three million memberships.
@@ -28,11 +28,8 @@ pub async fn write(
     visitor: Visitor,
     request: Request,
 ) -> Result<(), Failure> {
-    if !visitor.principal.may_write_jobs() {
-        let failure = Failure::forbidden("rosters are written by the roles scheduler and admin");
-        return Err(refuse(request.into_body(), failure).await);
-    }
-    let body = Packed::read(request, MOST_BODY_BYTES).await?;
+    let sender = &visitor.principal;
+    let body = Packed::read_from_scheduler(sender, "rosters", request, MOST_BODY_BYTES).await?;
     app.blocking(move |monitor| {
         let sent: SentRoster = serde_json::from_slice(&body.unpack()?)
             .map_err(|error| Failure::bad_request(format!("the body is no roster: {error}")))?;

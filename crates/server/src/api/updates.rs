@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use jobgauge_site::follow::{ClusterList, wire};
 use jobgauge_store::Principal;
 
-use super::body::{Packed, refuse};
+use super::body::Packed;
 use crate::{App, Failure, Visitor};
 
 /// A cursor in the future would skip the jobs that end before it.
@@ -30,11 +30,8 @@ pub async fn update(
     visitor: Visitor,
     request: Request,
 ) -> Result<(), Failure> {
-    if !visitor.principal.may_write_jobs() {
-        let failure = Failure::forbidden("jobs are written by the roles scheduler and admin");
-        return Err(refuse(request.into_body(), failure).await);
-    }
-    let body = Packed::read(request, wire::MOST_BODY_BYTES).await?;
+    let sender = &visitor.principal;
+    let body = Packed::read_from_scheduler(sender, "jobs", request, wire::MOST_BODY_BYTES).await?;
     app.blocking(move |monitor| {
         let update = wire::decode(&body.unpack()?).map_err(Failure::bad_request)?;
         if update.at.duration_since(Timestamp::now()) > MOST_AHEAD {

@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::extract::{RawQuery, State};
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use jobgauge_ledger::{By, Question};
@@ -14,6 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
 
+use crate::download::csv_file;
 use crate::{App, Failure, Visitor};
 
 const MOST_NAMES: usize = 200;
@@ -63,11 +63,7 @@ pub async fn usage(
             Some("csv") => {
                 let mut text = Vec::new();
                 csv::write_usage(&mut text, &statement).map_err(Failure::internal)?;
-                let headers = [
-                    (CONTENT_TYPE, "text/csv; charset=utf-8"),
-                    (CONTENT_DISPOSITION, "attachment; filename=\"usage.csv\""),
-                ];
-                Ok((headers, text).into_response())
+                Ok(csv_file("usage", text))
             }
             Some(_) => Err(Failure::bad_request("parameter format: use json, csv or statement")),
         }

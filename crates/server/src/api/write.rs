@@ -85,16 +85,12 @@ async fn take_in(
         let failure = Failure::forbidden("samples are written by the roles node and admin");
         return Err(refuse(request.into_body(), failure).await);
     }
-    let (body, metrics) = (Packed::read(request, MOST_BODY_BYTES).await?, app.metrics.clone());
-    app.blocking(move |monitor| {
+    let (body, inner) = (Packed::read(request, MOST_BODY_BYTES).await?, app.clone());
+    app.blocking(move |_| {
         let now = Timestamp::now();
         let deliveries = parse(&body.unpack()?, now)?;
         deliveries.iter().try_for_each(|delivery| check_hosts(&sender, delivery))?;
-        let frames = deliveries.iter().flat_map(|delivery| &delivery.frames);
-        let samples = frames.map(|frame| frame.values.len() as u64).sum();
-        monitor.ingest(deliveries, now)?;
-        metrics.samples_ingested.inc_by(samples);
-        Ok(())
+        Ok(inner.ingest(deliveries, now)?)
     })
     .await
 }

@@ -13,7 +13,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::list;
-use crate::api::body::{Packed, refuse};
+use crate::api::body::Packed;
 use crate::runs::no_such_job;
 use crate::{App, Failure, Visitor};
 
@@ -120,12 +120,9 @@ async fn take_in<Message: 'static, Answer: Send + 'static>(
     parse: fn(&[u8]) -> Result<Message, String>,
     act: fn(&Monitor, Message, Timestamp) -> Result<Answer, Failure>,
 ) -> Result<Answer, Failure> {
-    if !visitor.principal.may_write_jobs() {
-        let failure =
-            Failure::forbidden("jobs and nodes are written by the roles scheduler and admin");
-        return Err(refuse(request.into_body(), failure).await);
-    }
-    let body = Packed::read(request, MOST_BODY_BYTES).await?;
+    let sender = &visitor.principal;
+    let body =
+        Packed::read_from_scheduler(sender, "jobs and nodes", request, MOST_BODY_BYTES).await?;
     app.blocking(move |monitor| {
         act(monitor, parse(&body.unpack()?).map_err(Failure::bad_request)?, Timestamp::now())
     })

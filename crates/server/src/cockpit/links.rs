@@ -7,7 +7,6 @@ use axum::routing::get;
 use jobgauge_monitor::Monitor;
 use jobgauge_store::{OldId, Run, Sight};
 
-use crate::pages::links::Links;
 use crate::query::Terms;
 use crate::{App, Failure, Visitor};
 
@@ -32,7 +31,7 @@ async fn redirect(
     Path(page): Path<String>,
     Query(filters): Query<Vec<(String, String)>>,
 ) -> Result<Redirect, Failure> {
-    let links = Links { base: app.base.clone() };
+    let links = app.links();
     let unknown = || Failure::not_found("there is no such page");
     let parts: Vec<_> = page.trim_end_matches('/').split('/').collect();
     Ok(Redirect::to(&match parts[..] {

@@ -16,6 +16,7 @@ use tokio::time::{Instant, Sleep, sleep};
 
 use super::LONGEST_STANDSTILL;
 use super::turns::{Turn, Turns};
+use crate::complaint::Complaint;
 
 const MOST_CONNECTIONS: u64 = 50_000;
 const REPEAT_COMPLAINT_AFTER: Duration = Duration::from_secs(60);
@@ -26,7 +27,7 @@ pub struct Door {
     most: usize,
     proxies: Arc<[IpAddr]>,
     open: Turns<IpAddr>,
-    complained: Arc<Mutex<Option<Instant>>>,
+    complaint: Arc<Mutex<Complaint>>,
 }
 
 pub struct Connection {
@@ -45,7 +46,7 @@ impl Door {
             most: (files / 4 * 3).min(MOST_CONNECTIONS) as usize,
             proxies: proxies.iter().map(IpAddr::to_canonical).collect(),
             open: Turns::default(),
-            complained: Arc::default(),
+            complaint: Arc::new(Mutex::new(Complaint::repeated_after(REPEAT_COMPLAINT_AFTER))),
         }
     }
 
@@ -68,10 +69,9 @@ impl Door {
     }
 
     fn complain(&self, client: IpAddr) {
-        let mut complained = self.complained.lock().unwrap_or_else(PoisonError::into_inner);
-        if complained.is_none_or(|at| at.elapsed() > REPEAT_COMPLAINT_AFTER) {
+        let mut complaint = self.complaint.lock().unwrap_or_else(PoisonError::into_inner);
+        if complaint.take_turn() {
             tracing::warn!(%client, most = self.most, "too many connections; new ones are closed");
-            *complained = Some(Instant::now());
         }
     }
 }

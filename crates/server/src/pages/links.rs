@@ -28,24 +28,22 @@ impl Links {
         self.jobs(&Terms::default().with(parameter, value))
     }
 
+    /// Whichever run of this id is the latest.
+    pub fn latest_run(&self, cluster: &str, id: &str) -> String {
+        format!("{}/jobs/{}/{}", self.base, encoded(cluster), encoded(id))
+    }
+
     /// This very run, even after its id has come round again.
     pub fn job(&self, job: &Job) -> String {
         let cluster = job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER);
         let start = job.start.map(|start| format!("?start={}", start.as_second()));
-        let (cluster, id) = (encoded(cluster), encoded(&job.id));
-        format!("{}/jobs/{cluster}/{id}{}", self.base, start.unwrap_or_default())
+        format!("{}{}", self.latest_run(cluster, &job.id), start.unwrap_or_default())
     }
 
     /// The same, by the parts of its key.
     pub fn run(&self, cluster: &str, id: &str, key_second: i64) -> String {
         let start = Timestamp::from_second(key_second).map(|_| format!("?start={key_second}"));
-        format!(
-            "{}/jobs/{}/{}{}",
-            self.base,
-            encoded(cluster),
-            encoded(id),
-            start.unwrap_or_default()
-        )
+        format!("{}{}", self.latest_run(cluster, id), start.unwrap_or_default())
     }
 
     pub fn analysis(&self, terms: &Terms) -> String {

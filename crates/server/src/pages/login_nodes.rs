@@ -6,6 +6,7 @@ use axum::response::Html;
 use jobgauge_model::decimal;
 
 use super::clock::Clock;
+use super::figures::or_dash;
 use super::{Section, Shell};
 use crate::login_nodes::{Watched, all};
 use crate::{App, Failure, Visitor};
@@ -42,17 +43,14 @@ impl Processes {
 
     /// The user and the program, and then the figures.
     fn rows(&self) -> impl Iterator<Item = (&str, &str, [String; 6])> {
-        fn cell(value: Option<impl ToString>) -> String {
-            value.map_or("–".into(), |value| value.to_string())
-        }
         self.node.login.over_limit.iter().map(|over| {
             let process = &over.process;
             let figures = [
                 process.cpu.to_string(),
-                cell(process.busy_cores.map(decimal)),
-                cell(over.age),
+                or_dash(process.busy_cores.map(decimal)),
+                or_dash(over.age),
                 process.threads.to_string(),
-                cell(process.mem),
+                or_dash(process.mem),
                 process.pid.to_string(),
             ];
             (over.user.as_str(), process.program.as_str(), figures)

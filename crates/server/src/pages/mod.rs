@@ -9,6 +9,7 @@ mod compare;
 mod desk;
 mod dismissals;
 mod failure;
+mod figures;
 mod home;
 mod job;
 pub mod links;

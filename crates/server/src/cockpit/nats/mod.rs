@@ -3,7 +3,7 @@
 
 mod connection;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use async_nats::{Client, Message};
 use futures_util::{FutureExt, StreamExt};
@@ -15,6 +15,7 @@ use jobgauge_recording::line_protocol::{self, Defaults};
 use tokio::runtime::Runtime;
 
 use crate::App;
+use crate::complaint::Complaint;
 
 /// Those that wait share one commit.
 const MOST_AT_ONCE: usize = 1000;
@@ -59,7 +60,7 @@ async fn listen(app: App, client: Client, (subject, group): (String, String), co
             return tracing::error!(subject, cause = error.to_string(), "cannot subscribe");
         }
     };
-    let (mut complained, mut lost) = (None::<Instant>, 0);
+    let (mut complaint, mut lost) = (Complaint::repeated_after(REPEAT_COMPLAINT_AFTER), 0);
     while let Some(first) = messages.next().await {
         let waiting = std::iter::from_fn(|| messages.next().now_or_never().flatten());
         let batch: Vec<_> = [first].into_iter().chain(waiting).take(MOST_AT_ONCE).collect();
@@ -68,10 +69,10 @@ async fn listen(app: App, client: Client, (subject, group): (String, String), co
         let faults = faults.unwrap_or_else(|failure| vec![failure.message]);
         lost += faults.len();
         if let Some(cause) = faults.last()
-            && complained.is_none_or(|at| at.elapsed() > REPEAT_COMPLAINT_AFTER)
+            && complaint.take_turn()
         {
             tracing::warn!(subject, lost, cause, "messages from NATS were not taken in");
-            (complained, lost) = (Some(Instant::now()), 0);
+            lost = 0;
         }
     }
 }
@@ -121,13 +122,7 @@ fn take_samples(app: &App, cluster: &str, batch: &[Message]) -> Vec<String> {
             .ok()
     };
     let parsed: Vec<_> = batch.iter().filter_map(parse).collect();
-    let ingest = |deliveries: Vec<Delivery>| {
-        let samples =
-            deliveries.iter().flat_map(|it| &it.frames).map(|it| it.values.len() as u64).sum();
-        app.monitor
-            .ingest(deliveries, now)
-            .map(|()| _ = app.metrics.samples_ingested.inc_by(samples))
-    };
+    let ingest = |deliveries: Vec<Delivery>| app.ingest(deliveries, now);
     match ingest(parsed.concat()) {
         Ok(()) => {}
         // One node's fault must not cost the others their samples.

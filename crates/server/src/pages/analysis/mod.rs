@@ -14,10 +14,12 @@ use jobgauge_monitor::Monitor;
 use jobgauge_render::wording::quantity;
 use jobgauge_store::{Principal, RunFigures, Sample};
 
-use super::board::{Choice, Here, Panel, download, no_such_table};
+use super::board::{Choice, Here, Panel, no_such_table};
 use super::clock::Clock;
+use super::figures::matching_jobs;
 use super::list::filters::{self, Chip, FilterForm};
 use super::{Section, Shell};
+use crate::download::csv_file;
 use crate::query::{ListQuery, Terms, none_of};
 use crate::{App, Failure, Visitor};
 use figure::Figure;
@@ -100,7 +102,7 @@ fn page(
                 ));
             }
         };
-        return Ok(download(&format!("analysis-{name}"), table));
+        return Ok(csv_file(&format!("analysis-{name}"), table.into_text()));
     }
 
     let is_chosen = |figure: &Figure| figure.id == x.id || figure.id == y.id;
@@ -197,8 +199,7 @@ fn histogram_panel(figure: &Figure, runs: &[RunFigures], here: &Here) -> Option<
 
 impl AnalysisPage<'_> {
     fn total(&self) -> String {
-        let at_least = if self.sample.is_total_exact { "" } else { "At least " };
-        format!("{at_least}{}", count(self.sample.total, "job"))
+        matching_jobs(self.sample.total, self.sample.is_total_exact)
     }
 
     /// How many jobs are drawn, if that is not all.

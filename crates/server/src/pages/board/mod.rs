@@ -3,11 +3,7 @@
 pub mod causes;
 
 use askama::Template;
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
-use jobgauge_model::decimal;
 use jobgauge_render::chart::Column;
-use jobgauge_render::csv::Table;
 use jobgauge_store::{Catalogue, Sight, Slice};
 
 use super::Shell;
@@ -153,11 +149,6 @@ pub fn column(whole: Period, step: Period, figures: &str, values: Vec<f64>) -> C
     Column { label, hint: format!("{}\n{figures}", step.in_words()), values }
 }
 
-/// A dash where it is unknown.
-pub fn figure(value: Option<f64>) -> String {
-    value.map_or("–".into(), |value| decimal(value).to_string())
-}
-
 /// If so, the page must say so.
 pub fn has_simulated(
     catalogue: &Catalogue,
@@ -173,13 +164,6 @@ pub fn has_simulated(
         }
     }
     Ok(false)
-}
-
-/// `name` is made of our own words.
-pub fn download(name: &str, table: Table) -> Response {
-    let disposition = format!("attachment; filename=\"{name}.csv\"");
-    let kind = String::from("text/csv; charset=utf-8");
-    ([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, disposition)], table.into_text()).into_response()
 }
 
 pub fn no_such_table<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Failure {

@@ -175,7 +175,7 @@ fn tone(row: &Outgoing) -> &'static str {
 fn run_link(links: &Links, key: &str) -> Option<String> {
     let (rest, start) = key.rsplit_once('/').filter(|(_, start)| start.parse::<i64>().is_ok())?;
     let (cluster, id) = rest.split_once('/')?;
-    Some(format!("{}/jobs/{}/{}?start={start}", links.base, encoded(cluster), encoded(id)))
+    Some(format!("{}?start={start}", links.latest_run(cluster, id)))
 }
 
 /// Each with its path, and whether it is the one shown.

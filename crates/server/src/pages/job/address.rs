@@ -6,7 +6,7 @@ use jobgauge_model::Job;
 use jobgauge_monitor::Monitor;
 use jobgauge_store::{Principal, Run};
 
-use crate::pages::links::{Links, encoded};
+use crate::pages::links::Links;
 use crate::pages::view::View;
 use crate::runs::end_of_key;
 use crate::{App, Failure};
@@ -42,7 +42,7 @@ impl Address {
     }
 
     pub fn path(&self, links: &Links) -> String {
-        format!("{}/jobs/{}/{}", links.base, encoded(&self.cluster), encoded(&self.id))
+        links.latest_run(&self.cluster, &self.id)
     }
 }
 

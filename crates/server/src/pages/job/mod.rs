@@ -148,7 +148,7 @@ async fn change(
     address: Address,
     carry_out: impl FnOnce(&Monitor, &Principal, &Run) -> Result<(), Failure> + Send + 'static,
 ) -> Result<Redirect, Failure> {
-    let links = Links { base: app.base.clone() };
+    let links = app.links();
     app.blocking(move |monitor| {
         let (run, _) = address.find(monitor, &principal)?.ok_or_else(no_such_job)?;
         carry_out(monitor, &principal, &run)?;

@@ -2,9 +2,10 @@
 
 use askama::Template;
 use jiff::Timestamp;
-use jobgauge_model::{JobSnapshot, ProcessSnapshot, Report, Seconds, count, decimal};
+use jobgauge_model::{JobSnapshot, ProcessSnapshot, Report, Seconds, count};
 
 use crate::pages::clock::Clock;
+use crate::pages::figures::figure;
 
 const MOST_NODES: usize = 16;
 const MOST_PROCESSES: usize = 32;
@@ -69,6 +70,5 @@ fn state(process: &ProcessSnapshot) -> (&'static str, &'static str) {
 }
 
 fn busy_cores(process: &ProcessSnapshot) -> String {
-    let busy = process.busy_cores.filter(|_| process.state.is_some());
-    busy.map_or("–".into(), |cores| decimal(cores).to_string())
+    figure(process.busy_cores.filter(|_| process.state.is_some()))
 }

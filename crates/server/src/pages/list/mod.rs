@@ -17,6 +17,7 @@ use jobgauge_monitor::Monitor;
 use jobgauge_store::{Catalogue, Listing, Page, Principal, Role, Sight, Sort, SortKey};
 
 use super::clock::Clock;
+use super::figures::matching_jobs;
 use super::{Section, Shell};
 use crate::query::{ListQuery, Terms};
 use crate::{App, Failure, Visitor};
@@ -152,8 +153,7 @@ fn hidden_jobs(
 
 impl ListPage<'_> {
     fn total(&self) -> String {
-        let at_least = if self.page.is_total_exact { "" } else { "At least " };
-        format!("{at_least}{}", count(self.page.total, "job"))
+        matching_jobs(self.page.total, self.page.is_total_exact)
     }
 
     fn sorter(&self, key: &SortKey) -> Sorter {

@@ -5,7 +5,6 @@ use axum::response::Redirect;
 use jobgauge_store::{Criteria, Listing};
 use serde::Deserialize;
 
-use crate::pages::links::Links;
 use crate::query::Terms;
 use crate::{App, Failure, Visitor};
 
@@ -23,7 +22,7 @@ pub async fn search(
     visitor: Visitor,
     Query(Search { q }): Query<Search>,
 ) -> Result<Redirect, Failure> {
-    let (links, words) = (Links { base: app.base.clone() }, q.trim().to_owned());
+    let (links, words) = (app.links(), q.trim().to_owned());
     if words.is_empty() {
         return Ok(Redirect::to(&links.jobs(&Terms::default())));
     }

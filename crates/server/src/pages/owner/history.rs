@@ -1,15 +1,17 @@
 //! A user's or a project's usage, efficiency, waiting and findings over the period.
 
+use jiff::tz::TimeZone;
 use jobgauge_model::{Seconds, Unit, count, decimal, percent};
 use jobgauge_render::chart::{ColumnChart, Layer};
 use jobgauge_render::csv::Table;
 use jobgauge_render::wording::quantity;
-use jobgauge_store::{Catalogue, CauseWaste, DayUsage};
+use jobgauge_store::{Catalogue, CauseWaste, DayUsage, day_of};
 
 use super::subject::Subject;
 use crate::Failure;
 use crate::pages::board::causes::Causes;
-use crate::pages::board::{Here, Panel, Tile, column, figure};
+use crate::pages::board::{Here, Panel, Tile, column};
+use crate::pages::figures::{figure, or_dash};
 use crate::period::Period;
 
 pub const USAGE_COLUMNS: &str = "jobs,failed,core_hours,gpu_hours,waste_core_hours,\
@@ -30,15 +32,8 @@ impl History {
         let (sight, slice, period) = (&subject.sight, &subject.slice, subject.period);
         let usage = catalogue.usage_over_time(sight, slice, period.step())?;
         let with_usage = |step: Period| {
-            (
-                step,
-                usage
-                    .iter()
-                    .find(|it| {
-                        jobgauge_store::day_of(it.day, &jiff::tz::TimeZone::UTC) == step.first
-                    })
-                    .cloned(),
-            )
+            let own = usage.iter().find(|it| day_of(it.day, &TimeZone::UTC) == step.first);
+            (step, own.cloned())
         };
         Ok(Self {
             period,
@@ -77,14 +72,10 @@ impl History {
             ),
             Tile::new(
                 "CPU used",
-                whole.cpu_efficiency.map_or("–".into(), |share| percent(share).to_string()),
+                or_dash(whole.cpu_efficiency.map(percent)),
                 others.collect::<Vec<_>>().join(", "),
             ),
-            Tile::new(
-                "Mean wait",
-                whole.mean_wait.map_or("–".into(), |wait| wait.to_string()),
-                "from submission to start".into(),
-            ),
+            Tile::new("Mean wait", or_dash(whole.mean_wait), "from submission to start".into()),
         ]
     }
 

@@ -16,11 +16,13 @@ use jobgauge_render::csv::Table;
 use jobgauge_store::{DayUsage, Principal, Sight};
 
 use super::board::causes::{Causes, table_over_time};
-use super::board::{self, Controls, Here, Panel, Tile, download, figure, no_such_table};
+use super::board::{self, Controls, Here, Panel, Tile, no_such_table};
 use super::desk::Effects;
+use super::figures::{figure, or_dash};
 use super::links::Links;
 use super::notes::{NoteForm, Notes};
 use super::{Section, Shell};
+use crate::download::csv_file;
 use crate::query::Terms;
 use crate::ranking::by_cause;
 use crate::{App, Failure, Visitor};
@@ -108,7 +110,7 @@ async fn note(
     Path(name): Path<Text>,
     Form(form): Form<NoteForm>,
 ) -> Result<Redirect, Failure> {
-    let back = format!("{}#notes", owner.link(&Links { base: app.base.clone() }, &name));
+    let back = format!("{}#notes", owner.link(&app.links(), &name));
     app.blocking(move |monitor| form.carry_out(monitor, &principal, &owner.topic(name))).await?;
     Ok(Redirect::to(&back))
 }
@@ -141,7 +143,7 @@ fn page(
                 return Err(no_such_table(name, known));
             }
         };
-        return Ok(download(&format!("{}-{name}", owner.noun()), table));
+        return Ok(csv_file(&format!("{}-{name}", owner.noun()), table.into_text()));
     }
     let mut panels = history.panels(here, &causes);
     if !causes.sums().is_empty() {
@@ -210,8 +212,8 @@ impl PartView {
         let amounts =
             [Some(usage.jobs as f64), Some(usage.core_hours), gpu_hours, usage.wasted_core_hours];
         let shares = [usage.cpu_efficiency, usage.mem_efficiency, usage.gpu_efficiency];
-        let shares = shares.map(|share| share.map_or("–".into(), |it| percent(it).to_string()));
-        let wait = usage.mean_wait.map_or("–".into(), |wait| wait.to_string());
+        let shares = shares.map(|share| or_dash(share.map(percent)));
+        let wait = or_dash(usage.mean_wait);
         Self {
             name: name.as_deref().unwrap_or("None recorded").into(),
             link: name.as_ref().map(|name| format!("{}{}", of.link(links, name), here.terms)),

@@ -12,9 +12,11 @@ use jobgauge_monitor::Monitor;
 use jobgauge_store::{CauseWaste, NO_FINDING, Principal};
 
 use super::board::causes::{Causes, table_over_time};
-use super::board::{self, Choice, Controls, Here, Menu, Panel, Tile, download, no_such_table};
+use super::board::{self, Choice, Controls, Here, Menu, Panel, Tile, no_such_table};
 use super::dismissals::{self, DismissalForm, DismissalList};
+use super::figures::figure;
 use super::{Section, Shell};
+use crate::download::csv_file;
 use crate::query::Terms;
 use crate::ranking::{Measure, PARAMETERS, Ranked, Ranking};
 use crate::{App, Failure, Visitor};
@@ -92,7 +94,7 @@ fn page(
             "dismissals" => dismissals::table(&catalogue.dismissals(&sight, slice, usize::MAX)?),
             _ => return Err(no_such_table(name, TABLES)),
         };
-        return Ok(download(&format!("waste-{name}"), table));
+        return Ok(csv_file(&format!("waste-{name}"), table.into_text()));
     }
     let undo = format!("{}/dismissals{}", here.path, here.terms);
     let page = RankingPage {
@@ -136,7 +138,7 @@ fn tiles(ranking: &Ranking, here: &Here, shell: &Shell) -> Vec<Tile> {
         let detail = if is_current { "Ranked by this" } else { "Rank by this" };
         let of_memory = if measure == Measure::Memory { " of memory" } else { "" };
         let label = format!("Wasted {}{of_memory}", measure.unit());
-        let tile = Tile::new(&label, board::figure(measure.of(&waste)), detail.into());
+        let tile = Tile::new(&label, figure(measure.of(&waste)), detail.into());
         Tile { link: Some(here.with("by", measure.id())), is_current, ..tile }
     };
     let filters = match ranking.of {

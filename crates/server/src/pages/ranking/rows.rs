@@ -9,7 +9,7 @@ use jobgauge_store::{CauseWaste, Note, NoteOn};
 use crate::Failure;
 use crate::pages::Shell;
 use crate::pages::board::causes::{Causes, WASTE_COLUMNS, hours};
-use crate::pages::board::figure;
+use crate::pages::figures::{figure, or_dash};
 use crate::ranking::{Measure, Ranked, Ranking, Row};
 
 const MOST_NAMED_CAUSES: usize = 2;
@@ -83,7 +83,7 @@ pub fn views(
         Ok(RowView {
             parts: row.causes.iter().map(part).collect(),
             figures: Measure::ALL.map(|measure| (figure(measure.of(&row.waste)), measure == by)),
-            share: share(row, by).map_or("–".into(), |share| percent(share).to_string()),
+            share: or_dash(share(row, by).map(percent)),
             jobs_link: jobs_of(None),
             note: notes.into_iter().flatten().next(),
             page,
@@ -104,7 +104,7 @@ fn labels(row: &Row) -> (String, String, String) {
         return (name.unwrap_or("None recorded").into(), format!("{all} in all"), jobs);
     };
     let user = job.user.as_ref().map(|user| format!(" · {user}")).unwrap_or_default();
-    let ran = job.elapsed.map_or("–".into(), |elapsed| elapsed.to_string());
+    let ran = or_dash(job.elapsed);
     (name.unwrap_or(job.job_id.as_str()).into(), format!("{}{user}", job.job_id), ran)
 }
 
