@@ -8,8 +8,6 @@ use jobgauge_site::{MOST_RUNS_WITH_SERIES, Served};
 use crate::query::ListQuery;
 use crate::{App, Failure, Visitor};
 
-const MINE: &str = "mine=true";
-
 /// Jobs with their evidence, for `jobgauge report`
 ///
 /// The answer is in jobgauge's own versioned format. Scripts should use /api/v1/jobs.
@@ -21,10 +19,9 @@ pub async fn evidence(
     Visitor { principal, .. }: Visitor,
     RawQuery(query): RawQuery,
 ) -> Result<Json<Served>, Failure> {
-    let (now, query) = (Timestamp::now(), query.unwrap_or_default());
-    let (mine, terms): (Vec<_>, Vec<_>) = query.split('&').partition(|term| *term == MINE);
-    let mut listing = ListQuery::of_request(&terms.join("&"), &app.monitor)?.listing;
-    if !mine.is_empty() {
+    let (now, (is_mine, rest)) = (Timestamp::now(), take_mine(&query.unwrap_or_default()));
+    let mut listing = ListQuery::of_request(&rest, &app.monitor)?.listing;
+    if is_mine {
         listing.criteria.users = vec![principal.name.clone()];
     }
     app.blocking(move |monitor| {
@@ -45,4 +42,17 @@ pub async fn evidence(
         Ok(Json(Served::new(runs.into_iter().map(|run| (run.evidence, run.verdict)), page.next)))
     })
     .await
+}
+
+/// Whether `mine` is set, and the rest of the query, which is the list's.
+fn take_mine(query: &str) -> (bool, String) {
+    let (mine, rest): (Vec<&str>, Vec<&str>) =
+        query.split('&').partition(|term| matches!(*term, "mine=true" | "mine=false"));
+    (mine.contains(&"mine=true"), rest.join("&"))
+}
+
+#[test]
+fn mine_may_be_true_or_false() {
+    assert_eq!(take_mine("id=7&mine=true&limit=1"), (true, "id=7&limit=1".to_owned()));
+    assert_eq!(take_mine("mine=false&id=7"), (false, "id=7".to_owned()));
 }
