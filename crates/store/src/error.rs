@@ -26,6 +26,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// For `map_err`.
+    pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::File { path: path.into(), cause }
+    }
+
     pub(crate) fn engine(engine: impl Into<String>, cause: impl ToString) -> Self {
         Self::Engine { engine: engine.into(), cause: cause.to_string() }
     }

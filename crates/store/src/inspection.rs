@@ -26,8 +26,7 @@ pub enum Format {
 impl Inspection {
     pub fn of(folder: &Path, engines: &Engines) -> Result<Self> {
         moving::check_folder(folder, engines)?;
-        let scratch = TempDir::new();
-        let scratch = scratch.map_err(|cause| Error::File { path: std::env::temp_dir(), cause })?;
+        let scratch = TempDir::new().map_err(Error::at(&std::env::temp_dir()))?;
         let home_of = |part: Part| match folder.join(part.file_name()).exists() {
             // A folder of archives is tidied when it is opened.
             true if part != Part::Archives => folder,

@@ -19,6 +19,7 @@ mod samples;
 mod testing;
 
 use std::fs::{DirBuilder, File, TryLockError};
+use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -75,8 +76,7 @@ impl Store {
     }
 
     fn open_parts(folder: &Path, engines: &Engines) -> Result<Self> {
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        made.map_err(|cause| Error::File { path: folder.into(), cause })?;
+        make_private_folder(folder)?;
         moving::check_folder(folder, engines)?;
         let store = Self::assemble(folder, engines)?;
         store.check_places().map(|()| store)
@@ -109,12 +109,21 @@ impl Store {
 /// kernel lets go of it however the process ends.
 pub fn lock_folder(folder: &Path) -> Result<Option<File>> {
     let path = folder.join(SERVER_LOCK);
-    let locked = File::create(&path).and_then(|file| match file.try_lock() {
+    File::create(&path).and_then(lock_file).map_err(Error::at(&path))
+}
+
+/// `None` if somebody else holds its lock.
+fn lock_file(file: File) -> io::Result<Option<File>> {
+    match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(cause)) => Err(cause),
-    });
-    locked.map_err(|cause| Error::File { path, cause })
+    }
+}
+
+/// For its owner's eyes only, unless it is there already.
+fn make_private_folder(folder: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::at(folder))
 }
 
 /// No panic can leave what a lock here guards half changed: a transaction is rolled back.

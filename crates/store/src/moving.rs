@@ -56,7 +56,7 @@ pub fn move_next_part(
         };
         let put_aside =
             fs::create_dir_all(folder.join(MOVED)).and_then(|()| fs::rename(&here, &original));
-        put_aside.map_err(|cause| Error::File { path: here, cause })?;
+        put_aside.map_err(Error::at(&here))?;
         return Ok(Some(Moved { part, engine, count, lost, original }));
     }
     check_folder(folder, engines)?;
@@ -98,7 +98,7 @@ impl Store {
         }
         let path = self.folder.join(SIGNPOST);
         if self.catalogue.is_shared() && !path.exists() {
-            fs::write(&path, "").map_err(|cause| Error::File { path, cause })?;
+            fs::write(&path, "").map_err(Error::at(&path))?;
         }
         Ok(())
     }

@@ -20,7 +20,7 @@ impl Folder {
     pub fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(INCOMING);
         let begun = fs::create_dir_all(&path).and_then(|()| path.read_dir());
-        for file in begun.map_err(|cause| Error::File { path, cause })?.flatten() {
+        for file in begun.map_err(Error::at(&path))?.flatten() {
             let written = file.metadata().and_then(|about| about.modified());
             if written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)) {
                 _ = fs::remove_file(file.path());
@@ -31,7 +31,7 @@ impl Folder {
 
     pub fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let path = self.0.join(name);
-        self.replace(&path, bytes).map_err(|cause| Error::File { path, cause })
+        self.replace(&path, bytes).map_err(Error::at(&path))
     }
 
     pub fn get(&self, name: &str) -> Result<Option<File>> {
@@ -66,7 +66,7 @@ impl Folder {
         let path = self.0.join(name);
         match work(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-            done => done.map(Some).map_err(|cause| Error::File { path, cause }),
+            done => done.map(Some).map_err(Error::at(&path)),
         }
     }
 

@@ -71,7 +71,7 @@ impl Archives {
     pub fn put(&self, job: &Job, series: &JobSeries) -> Result<()> {
         let name = name_of(job);
         let packed = pack::pack(series.tracks.iter().map(Grid::column), &series.snapshots);
-        self.put_bytes(&name, &packed.map_err(|cause| Error::File { path: (&name).into(), cause })?)
+        self.put_bytes(&name, &packed.map_err(Error::at(Path::new(&name)))?)
     }
 
     /// Unpacks only what is selected. The tracks of one metric and scope come together, in the
@@ -134,7 +134,7 @@ impl Archives {
             let name = name?;
             tell(&name);
             let path = folder.join(&name);
-            let bytes = std::fs::read(&path).map_err(|cause| Error::File { path, cause })?;
+            let bytes = std::fs::read(&path).map_err(Error::at(&path))?;
             let is_there = || Ok::<_, Error>(bucket.get(&name)?.as_ref() == Some(&bytes));
             if !is_there()? && !bucket.put(&name, &bytes).and_then(|()| is_there())? {
                 return Err(bucket

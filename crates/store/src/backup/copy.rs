@@ -9,7 +9,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde::de::IgnoredAny;
 
-use super::at;
+use super::with_suffix;
 use crate::{Error, Result, Selection, damage, pack, with_damage};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -43,19 +43,23 @@ pub fn archive(source: &Path, target: &Path) -> Result<Copied> {
     if !bytes(source, target)? {
         return Ok(Copied::Gone);
     }
-    let copy = fs::read(target).map_err(at(target))?;
+    let copy = fs::read(target).map_err(Error::at(target))?;
     Ok(with_damage(|| check_packed(&copy, source)).1.map_or(Copied::Sound, Copied::Damaged))
 }
 
 /// For its owner's eyes only.
 pub fn create(path: &Path) -> Result<File> {
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(path).map_err(at(path))
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path)
+        .map_err(Error::at(path))
 }
 
 pub fn log_of(database: &Path) -> PathBuf {
-    let mut name = database.as_os_str().to_owned();
-    name.push("-wal");
-    name.into()
+    with_suffix(database, "-wal")
 }
 
 fn database(
@@ -98,11 +102,11 @@ fn database(
         }
         Err(cause) => {
             let cause = format!("cannot copy it to {}: {cause}", target.display());
-            return Err(at(source)(io::Error::other(cause)));
+            return Err(Error::at(source)(io::Error::other(cause)));
         }
     };
     if matches!(copied, Copied::Gone) {
-        fs::remove_file(target).map_err(at(target))?;
+        fs::remove_file(target).map_err(Error::at(target))?;
     }
     Ok(copied)
 }
@@ -117,9 +121,9 @@ fn open(path: &Path) -> rusqlite::Result<Connection> {
 fn bytes(source: &Path, target: &Path) -> Result<bool> {
     let mut file = match File::open(source) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
-        opened => opened.map_err(at(source))?,
+        opened => opened.map_err(Error::at(source))?,
     };
-    io::copy(&mut file, &mut create(target)?).map(|_| true).map_err(at(target))
+    io::copy(&mut file, &mut create(target)?).map(|_| true).map_err(Error::at(target))
 }
 
 fn check_packed(bytes: &[u8], path: &Path) {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{at, copy, make_parent};
+use super::{copy, make_parent, with_suffix};
 use crate::{Error, Result, SERVER_LOCK};
 
 /// Stands in a folder while it is filled or emptied, and keeps it from being opened.
@@ -33,13 +33,13 @@ impl Destination {
     pub fn prepare(path: &Path, data: &Path) -> Result<Self> {
         let (old, data) = (resolve(path)?, resolve(data)?);
         let refuse = |cause: &str| Err(Error::Refused(format!("{} {cause}", path.display())));
-        let [new, replaced] = [".partial", ".replaced"].map(|suffix| beside(&old, suffix));
+        let [new, replaced] = [".partial", ".replaced"].map(|suffix| with_suffix(&old, suffix));
         if [&old, &new, &replaced].iter().any(|it| it.starts_with(&data) || data.starts_with(it)) {
             return refuse("and the data folder overlap; give a place outside it");
         }
         // The last run may have been cut off between its two renames.
         if !old.exists() && replaced.join(LABEL).exists() {
-            fs::rename(&replaced, &old).map_err(at(&old))?;
+            fs::rename(&replaced, &old).map_err(Error::at(&old))?;
         }
         let device = |path: &Path| path.metadata().map(|about| about.dev()).ok();
         if old.join(SERVER_LOCK).exists() {
@@ -61,7 +61,7 @@ impl Destination {
     pub fn finish(self, damaged: Vec<String>) -> Result<()> {
         let Self { old, new, .. } = &self;
         let (label, replaced) =
-            (Label { finished: Timestamp::now(), damaged }, beside(old, ".replaced"));
+            (Label { finished: Timestamp::now(), damaged }, with_suffix(old, ".replaced"));
         let mut file = copy::create(&new.join(UNFINISHED))?;
         let mut put_in_place = || {
             file.write_all(&serde_json::to_vec_pretty(&label)?)?;
@@ -76,7 +76,7 @@ impl Destination {
             fs::rename(new, old)?;
             File::open(old.parent().unwrap_or(old))?.sync_all()
         };
-        put_in_place().map_err(at(old))?;
+        put_in_place().map_err(Error::at(old))?;
         discard(&replaced)
     }
 
@@ -110,25 +110,19 @@ fn discard(folder: &Path) -> Result<()> {
         }
         fs::remove_dir_all(folder)
     };
-    remove().map_err(at(folder))
+    remove().map_err(Error::at(folder))
 }
 
 fn is_empty(folder: &Path) -> Result<bool> {
-    Ok(!folder.exists() || folder.read_dir().map_err(at(folder))?.next().is_none())
+    Ok(!folder.exists() || folder.read_dir().map_err(Error::at(folder))?.next().is_none())
 }
 
 /// With no links in it, as far as it exists.
 fn resolve(path: &Path) -> Result<PathBuf> {
-    let absolute = std::path::absolute(path).map_err(at(path))?;
+    let absolute = std::path::absolute(path).map_err(Error::at(path))?;
     let resolved = absolute.ancestors().find_map(|start| {
         let (known, rest) = (start.canonicalize().ok()?, absolute.strip_prefix(start).ok()?);
         Some(known.components().chain(rest.components()).collect())
     });
     Ok(resolved.unwrap_or(absolute))
-}
-
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }

@@ -7,9 +7,8 @@
 mod copy;
 mod destination;
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -17,7 +16,7 @@ use self::copy::Copied;
 use self::destination::Destination;
 pub(crate) use self::destination::UNFINISHED;
 use crate::moving::{SIGNPOST, holds};
-use crate::{Archives, Catalogue, Engines, Error, Part, Result};
+use crate::{Archives, Catalogue, Engines, Error, Part, Result, lock_file, make_private_folder};
 
 /// Has the last sound copy of each file that has been damaged since.
 const SOUND: &str = "last-sound";
@@ -90,14 +89,9 @@ fn parts_elsewhere(folder: &Path, engines: &Engines) -> Result<Vec<Part>> {
 }
 
 fn lock(folder: &Path) -> Result<File> {
-    let file = File::open(folder).map_err(at(folder))?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::Error(cause)) => Err(at(folder)(cause)),
-        Err(TryLockError::WouldBlock) => {
-            Err(Error::Refused(format!("another backup of {} is running", folder.display())))
-        }
-    }
+    let locked = File::open(folder).and_then(lock_file).map_err(Error::at(folder))?;
+    locked
+        .ok_or_else(|| Error::Refused(format!("another backup of {} is running", folder.display())))
 }
 
 struct Copier<'a> {
@@ -150,7 +144,7 @@ impl Copier<'_> {
             }
         }
         let stamp = |changed| File::options().write(true).open(&new)?.set_modified(changed);
-        changed.map(stamp).transpose().map_err(at(&new))?;
+        changed.map(stamp).transpose().map_err(Error::at(&new))?;
         Ok(true)
     }
 
@@ -163,7 +157,7 @@ impl Copier<'_> {
         }
         make_parent(&kept)?;
         let linked = fs::hard_link(&sound, &kept).or_else(|_| fs::copy(&sound, &kept).map(drop));
-        linked.map(|()| Some(kept_before)).map_err(at(&kept))
+        linked.map(|()| Some(kept_before)).map_err(Error::at(&kept))
     }
 }
 
@@ -180,17 +174,18 @@ fn day_files(samples: &Path) -> Result<Vec<String>> {
     }
     let name = |file: io::Result<fs::DirEntry>| Ok(file?.file_name().display().to_string());
     let listed = samples.read_dir().and_then(|files| files.map(name).collect());
-    let mut names: Vec<String> = listed.map_err(at(samples))?;
+    let mut names: Vec<String> = listed.map_err(Error::at(samples))?;
     names.retain(|name| name.ends_with(".sqlite"));
     names.sort();
     Ok(names)
 }
 
 fn make_parent(path: &Path) -> Result<()> {
-    let parent = path.parent().unwrap_or(path);
-    DirBuilder::new().recursive(true).mode(0o700).create(parent).map_err(at(parent))
+    make_private_folder(path.parent().unwrap_or(path))
 }
 
-fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |cause| Error::File { path: path.into(), cause }
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }

@@ -99,7 +99,7 @@ pub fn unpack<Shape: DeserializeOwned, Notes: DeserializeOwned>(
         source
             .seek(SeekFrom::Start(from))
             .and_then(|_| source.by_ref().take(length).read_to_end(&mut bytes))
-            .map_err(|cause| Error::File { path: path.into(), cause })?;
+            .map_err(Error::at(path))?;
         Ok::<_, Error>(bytes)
     };
 

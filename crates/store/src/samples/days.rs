@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::ops::RangeInclusive;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
@@ -15,7 +15,7 @@ use jiff::tz::Offset;
 use jobgauge_model::Millis;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
-use crate::{Error, Result, lock};
+use crate::{Error, Result, lock, make_private_folder};
 
 const VERSION: u32 = 1;
 const MOST_IDLE_CONNECTIONS: usize = 16;
@@ -75,8 +75,7 @@ struct OpenDay {
 impl Days {
     pub fn open(folder: &Path) -> Result<Self> {
         // SQLite makes its files readable to all, and the data folder may be so too.
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        made.map_err(|cause| Error::File { path: folder.into(), cause })?;
+        make_private_folder(folder)?;
         let (idle, writing, unsettled) = Default::default();
         let days = Self { folder: folder.into(), idle, writing, unsettled };
         days.unsettled().extend(days.within(Millis::MIN..=Millis::MAX)?);
@@ -166,7 +165,7 @@ impl Days {
     /// In order, each database before its log.
     fn files(&self) -> Result<BTreeSet<(Day, PathBuf)>> {
         let listed = self.folder.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>);
-        let listed = listed.map_err(|cause| Error::File { path: self.folder.clone(), cause })?;
+        let listed = listed.map_err(Error::at(&self.folder))?;
         let ours = |file: &fs::DirEntry| match Day::of_file(file.file_name().to_str()?)? {
             (day, "" | "-wal" | "-shm" | "-journal") => Some((day, file.path())),
             _ => None,

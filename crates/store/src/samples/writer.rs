@@ -35,7 +35,7 @@ impl Writer {
         let ((queue, orders), theirs) = (mpsc::channel(), days.clone());
         let thread = thread::Builder::new().name("samples".into());
         let thread = thread.spawn(move || serve(&theirs, &orders));
-        let thread = thread.map_err(|cause| Error::File { path: days.folder.clone(), cause })?;
+        let thread = thread.map_err(Error::at(&days.folder))?;
         Ok(Self { days, queue, thread: Some(thread) })
     }
 
