@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::io;
 use std::sync::Mutex;
 
 use crate::lock;
@@ -27,7 +28,12 @@ pub fn damage_count() -> usize {
     lock(&KNOWN).len()
 }
 
-/// `what` names the file. It is logged once, however often it is read.
+/// Reports the failure of a read of `what`.
+pub(crate) fn unless_damaged<T>(what: impl Display, read: io::Result<T>) -> Option<T> {
+    read.map_err(|cause| report(format_args!("{what}: {cause}"))).ok()
+}
+
+/// `what` names the file or the job. It is logged once, however often it is read.
 pub(crate) fn report(what: impl Display) {
     let (what, mut known) = (what.to_string(), lock(&KNOWN));
     if !known.contains(&what) {

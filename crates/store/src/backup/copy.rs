@@ -1,16 +1,16 @@
 //! Copies one file of each kind while it is in use, and checks the copy.
 
 use std::fs::{self, File};
-use std::io::{self, Cursor, ErrorKind};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
-use serde::de::IgnoredAny;
 
 use super::with_suffix;
-use crate::{Error, Result, Selection, damage, pack, with_damage};
+use crate::samples::verify_day;
+use crate::{Error, Result, pack, with_damage};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -30,13 +30,7 @@ pub fn catalogue(source: &Path, target: &Path) -> Result<Copied> {
 }
 
 pub fn day(source: &Path, target: &Path) -> Result<Copied> {
-    database(source, target, |day| {
-        let mut blocks = day.prepare("SELECT series FROM blocks")?;
-        for block in blocks.query_map((), |row| row.get::<_, Vec<u8>>(0))? {
-            check_packed(&block?, source);
-        }
-        Ok(())
-    })
+    database(source, target, |day| verify_day(day, source))
 }
 
 pub fn archive(source: &Path, target: &Path) -> Result<Copied> {
@@ -44,7 +38,7 @@ pub fn archive(source: &Path, target: &Path) -> Result<Copied> {
         return Ok(Copied::Gone);
     }
     let copy = fs::read(target).map_err(Error::at(target))?;
-    Ok(with_damage(|| check_packed(&copy, source)).1.map_or(Copied::Sound, Copied::Damaged))
+    Ok(with_damage(|| pack::verify(&copy, source)).1.map_or(Copied::Sound, Copied::Damaged))
 }
 
 /// For its owner's eyes only.
@@ -124,11 +118,4 @@ fn bytes(source: &Path, target: &Path) -> Result<bool> {
         opened => opened.map_err(Error::at(source))?,
     };
     io::copy(&mut file, &mut create(target)?).map(|_| true).map_err(Error::at(target))
-}
-
-fn check_packed(bytes: &[u8], path: &Path) {
-    let (source, everything) = (Cursor::new(bytes), Selection::default());
-    let unpacked: Result<IgnoredAny> =
-        pack::unpack(source, path, &everything, |_: &IgnoredAny, _, _| ());
-    unpacked.err().into_iter().for_each(damage::report);
 }

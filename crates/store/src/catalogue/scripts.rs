@@ -11,6 +11,7 @@ use super::marks::Kind;
 use super::sql::Sql;
 use super::stored::packing_failed;
 use crate::Result;
+use crate::damage::unless_damaged;
 
 /// A scheduler's formats round a time differently.
 const ROUNDING_MILLIS: i64 = 2000;
@@ -58,10 +59,8 @@ impl Catalogue {
         })?;
         let Some(packed) = packed else { return Ok(None) };
         let plain = Unpacker::new().and_then(|mut unpacker| unpacker.bytes(&packed));
-        let plain = plain.inspect_err(|cause| {
-            tracing::warn!(cluster, job = job.id.as_str(), %cause, "a stored script is damaged");
-        });
-        Ok(plain.ok().and_then(|plain| String::from_utf8(plain).ok()))
+        let plain = unless_damaged(format_args!("the script of job {cluster}/{job_id}"), plain);
+        Ok(plain.and_then(|plain| String::from_utf8(plain).ok()))
     }
 }
 

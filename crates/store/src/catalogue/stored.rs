@@ -11,7 +11,7 @@ use super::marks::Marks;
 use super::sql::Sql;
 use super::waste::causes::Causes;
 use super::{Origin, Run, RunId, Saved};
-use crate::{Error, Result};
+use crate::{Error, Result, damage};
 
 pub(super) struct Stored {
     pub saved: Saved,
@@ -43,7 +43,7 @@ impl Stored {
         let Self { saved, marks, body, columns } = self;
         let run = unpacker.run(&body).unwrap_or_else(|cause| {
             let (cluster, job) = (columns.cluster.as_str(), columns.job_id.as_str());
-            tracing::warn!(cluster, job, %cause, "the stored record of a job is damaged");
+            damage::report(format_args!("the record of job {cluster}/{job}: {cause}"));
             let record = stand_in(&columns);
             Run { evidence: record.clone().into(), record, ..Run::default() }
         });
@@ -91,7 +91,7 @@ fn stand_in(row: &Columns) -> Job {
         project: row.project.clone(),
         partition: row.queue.clone(),
         state: row.state,
-        submit: keyed.filter(|_| row.state == State::Pending),
+        submit: keyed.filter(|_| row.state == State::Pending).or(row.submitted),
         start: keyed.filter(|_| row.state != State::Pending),
         end: row.ended.and_then(|end| Timestamp::from_millisecond(end).ok()),
         elapsed: row.elapsed.map(Seconds),

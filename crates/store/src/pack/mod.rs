@@ -7,15 +7,15 @@ pub mod json;
 mod numbers;
 
 use std::hash::Hash;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use foldhash::HashMap;
 use jobgauge_model::{Channel, Scope, Text};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Selection};
+use crate::{Error, Result, Selection, damage};
 
 const MAGIC: [u8; 4] = *b"jgpk";
 const VERSION: u32 = 1;
@@ -120,11 +120,20 @@ pub fn unpack<Shape: DeserializeOwned, Notes: DeserializeOwned>(
             && let Err(cause) = chunk.split(&read(from, chunk.length)?, &index.shapes, &mut take)
         {
             let (path, metric) = (path.display(), chunk.name.as_str());
-            crate::damage::report(format_args!("{path}: the series of {metric}: {cause}"));
+            damage::report(format_args!("{path}: the series of {metric}: {cause}"));
         }
         from = from.saturating_add(chunk.length);
     }
     Ok(index.notes)
+}
+
+/// Reads all of it, for no more than to report what is damaged.
+pub fn verify(bytes: &[u8], path: &Path) {
+    let (source, everything) = (Cursor::new(bytes), Selection::default());
+    let unpacked: Result<IgnoredAny> = unpack(source, path, &everything, |_: &IgnoredAny, _, _| ());
+    if let Err(error) = unpacked {
+        damage::report(error);
+    }
 }
 
 impl Chunk {

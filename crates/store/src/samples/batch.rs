@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use jobgauge_model::{Delivery, Frame, Millis, Text};
 use rusqlite::{Connection, OptionalExtension};
 
+use super::checksums::checksum;
 use super::days::Day;
 use super::layout::{self, Digest, Digests, Layouts};
 use super::limits::{self, MOST_DAYS_A_WRITE, MOST_SERIES};
@@ -142,14 +143,6 @@ impl DayBatch {
         }
         Ok(())
     }
-}
-
-/// Of a row's subject, time, layout and numbers.
-pub fn checksum(keys: [i64; 3], numbers: &[u8]) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(keys.map(i64::to_le_bytes).as_flattened());
-    hasher.update(numbers);
-    hasher.finalize()
 }
 
 /// The subject's id in this day, if it has one.

@@ -1,13 +1,14 @@
 //! One subject's series, put together from its blocks and rows in the order of writing.
 
 use std::collections::hash_map::Entry;
+use std::path::Path;
 
 use foldhash::HashMap;
 use jobgauge_model::{Channel, Millis, Points, Text};
 use rusqlite::Connection;
 
 use super::PERIOD;
-use super::batch::checksum;
+use super::checksums::{report_row, sound_frame};
 use super::layout::Layouts;
 use crate::{Result, Selection};
 
@@ -58,12 +59,10 @@ impl Gathered {
             && let Some(row) = rows.next()?
         {
             read = RowsRead { count: read.count + 1, last_id: row.get(0)? };
-            let (at, layout) = (row.get(1).unwrap_or_default(), row.get(2).unwrap_or_default());
-            let numbers = row.get_ref(3)?.as_blob().unwrap_or_default();
-            if row.get(4).ok() != Some(checksum([subject, at, layout], numbers)) {
-                tracing::error!(path = day.path(), id = read.last_id, "a damaged row is left out");
+            let Some((at, layout, numbers)) = sound_frame(row, subject) else {
+                report_row(Path::new(day.path().unwrap_or_default()));
                 continue;
-            }
+            };
             let routes = match routes.entry(layout) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(entry) => {

@@ -11,7 +11,7 @@ use sha2::{Digest as _, Sha256};
 use super::Subject;
 use super::limits::{self, MOST_LAYOUTS_A_DAY};
 use crate::pack::json;
-use crate::{Error, Result, lock};
+use crate::{Error, Result, damage, lock};
 
 pub type Digest = [u8; 32];
 
@@ -100,11 +100,12 @@ impl<'a> Layouts<'a> {
         };
         let mut find = self.day.prepare_cached("SELECT channels FROM layouts WHERE id = ?")?;
         let bytes: Vec<u8> = find.query_row([id], |row| row.get(0)).optional()?.unwrap_or_default();
-        Ok(entry.insert(json::decompress(&bytes).unwrap_or_else(|cause| {
-            let path = self.day.path().unwrap_or_default();
-            crate::damage::report(format_args!("{path}: the frames of layout {id}: {cause}"));
-            Vec::new()
-        })))
+        let path = self.day.path().unwrap_or_default();
+        let channels: Option<Vec<Channel>> = damage::unless_damaged(
+            format_args!("{path}: the frames of layout {id}"),
+            json::decompress(&bytes),
+        );
+        Ok(entry.insert(channels.unwrap_or_default()))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod batch;
 mod block;
+mod checksums;
 mod compact;
 mod days;
 mod files;
@@ -21,6 +22,7 @@ use jiff::Timestamp;
 use jobgauge_model::{Delivery, JobSnapshot, Millis, NodeSnapshot, Points, Text};
 
 use self::batch::Batch;
+pub(crate) use self::checksums::verify_day;
 pub(crate) use self::days::Day;
 use self::files::{DayFiles, PERIOD};
 use self::layout::Digests;

@@ -9,8 +9,8 @@ use rusqlite::{Connection, OptionalExtension};
 use super::days::Day;
 use super::limits::{self, MOST_SNAPSHOT_BYTES};
 use super::{DayFiles, Subject};
-use crate::Result;
 use crate::pack::json;
+use crate::{Result, damage};
 
 impl DayFiles {
     pub fn node_snapshots(&self, cluster: &str, at: Millis) -> Result<Vec<NodeSnapshot>> {
@@ -100,7 +100,7 @@ fn read_node(snapshot: &str) -> io::Result<NodeSnapshot> {
 
 fn unless_damaged<T>(day: &Connection, read: io::Result<T>) -> Option<T> {
     let path = day.path().unwrap_or_default();
-    read.map_err(|cause| crate::damage::report(format_args!("{path}: a snapshot: {cause}"))).ok()
+    damage::unless_damaged(format_args!("{path}: a snapshot"), read)
 }
 
 #[derive(PartialEq)]

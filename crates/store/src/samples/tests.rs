@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use tempfile::TempDir;
 
 use super::*;
-use crate::{Error, Selection};
+use crate::{Error, Selection, with_damage};
 
 /// 2025-06-15, 00:00 UTC.
 const START: Millis = 1_749_945_600_000;
@@ -257,6 +257,9 @@ fn a_damaged_row_costs_only_itself_and_enters_no_block() {
                   UPDATE frames SET at = at + 8 WHERE id = 2;
                   UPDATE frames SET layout = 'x' WHERE id = 4";
     first_day(&folder).execute_batch(damage).unwrap();
+    let verify = || verify_day(&first_day(&folder), folder.path()).unwrap();
+    assert!(with_damage(verify).1.is_some());
+    assert!(with_damage(|| count(&samples, "n1")).1.unwrap().contains("2025-06-15.sqlite"));
     for _ in ["as rows", "as a block"] {
         let left = read(&samples, node("n1"), &Selection::default());
         assert_eq!(left, [("a".to_owned(), START + 2, 1.0)]);

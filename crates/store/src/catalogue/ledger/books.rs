@@ -7,12 +7,13 @@ use jobgauge_model::Text;
 
 use super::bill::StoredBill;
 use super::{SUMS, Tariff};
-use crate::Result;
+
 use crate::catalogue::columns::{Columns, FOREVER, NEVER};
 use crate::catalogue::sql::Sql;
 use crate::catalogue::stored::{Stored, load};
 use crate::catalogue::tally::Rollup;
 use crate::catalogue::{Catalogue, Run, RunId};
+use crate::{Result, damage};
 
 const KEY: [&str; 6] = ["owner", "day", "cluster", "queue", "node_class", "is_buy_in"];
 /// Keeps each transaction short enough not to hold up a server.
@@ -47,7 +48,7 @@ impl<'a> Books<'a> {
         let earlier = json.as_deref().and_then(StoredBill::from_json);
         if json.is_some() && earlier.is_none() {
             let job = run.record.key();
-            tracing::warn!(job, "a job's bill is damaged, so what it was charged stays as it is");
+            damage::report(format_args!("the bill of job {job}, whose charge stays as it is"));
             return Ok(());
         }
         let (job, Tariff { accounting, zone }) = (&run.evidence.job, self.tariff);

@@ -74,7 +74,9 @@ fn a_run_with_a_damaged_body_is_still_listed_judged_and_expired() {
     catalogue.database.write(|sql| sql.script(damage)).unwrap();
     assert_eq!(ids(&matching(&catalogue, Criteria::default())), ["2", "1"]);
 
-    let due = catalogue.due(at(0), 9).unwrap();
+    let (due, damage) = crate::with_damage(|| catalogue.due(at(0), 9).unwrap());
+    assert!(damage.unwrap().contains("alpha/1"));
+    assert_eq!(due[0].record.submit, job("1", 0).submit);
     assert!(due[0].record.ending.remark.as_deref().unwrap().contains("damaged"));
     assert_eq!((due[0].record.key(), &due[1].record), (job("1", 0).key(), &job("2", 0)));
     add(&catalogue, due.iter().map(|run| Run { due: None, ..run.clone() }));

@@ -22,7 +22,7 @@ use super::gathered::Gathered;
 use super::{Day, Subject, limits, snapshots};
 use crate::catalogue::{Entries, Parcel};
 use crate::pack::json;
-use crate::{Address, Catalogue, Error, Result, Selection};
+use crate::{Address, Catalogue, Error, Result, Selection, damage};
 
 const HOUR: Millis = 3_600_000;
 
@@ -222,6 +222,5 @@ fn unpacked(parcel: &Parcel) -> Vec<Series> {
 }
 
 fn unless_damaged<T>(read: std::io::Result<T>) -> Option<T> {
-    read.map_err(|cause| crate::damage::report(format_args!("a row of the catalogue: {cause}")))
-        .ok()
+    damage::unless_damaged("a row of the catalogue", read)
 }
