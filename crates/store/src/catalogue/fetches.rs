@@ -80,7 +80,7 @@ impl Catalogue {
     }
 }
 
-pub(super) fn remove(sql: &Sql, run: RunId) -> Result<()> {
+pub(super) fn forget(sql: &Sql, run: RunId) -> Result<()> {
     sql.execute("DELETE FROM fetches WHERE run = ?1", &[&run.0]).map(drop)
 }
 

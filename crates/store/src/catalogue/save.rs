@@ -14,7 +14,7 @@ use super::sql::{Param, Sql};
 use super::stored::{Stored, packing_failed};
 use super::tally::Tally;
 use super::waste::{dismissals, notes};
-use super::{Catalogue, Run, RunId, Saved, means, names, scripts};
+use super::{Catalogue, Run, RunId, Saved, cockpit, fetches, means, names, scripts};
 use crate::Result;
 
 impl Catalogue {
@@ -186,7 +186,8 @@ impl<'a> Batch<'a> {
         means::remove(self.sql, id)?;
         dismissals::forget(self.sql, id)?;
         notes::forget(self.sql, id)?;
-        super::fetches::remove(self.sql, id)?;
+        fetches::forget(self.sql, id)?;
+        cockpit::forget(self.sql, id)?;
         self.names_dropped.extend(old.columns.name.clone());
         Ok(Some(old.columns))
     }

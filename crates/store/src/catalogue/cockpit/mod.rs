@@ -8,6 +8,7 @@ use jobgauge_model::{Text, text};
 pub use self::old_ids::OldId;
 use super::marks::Kind;
 use super::query::Arguments;
+use super::sql::Sql;
 use super::stored::load;
 use super::{Catalogue, Run, RunId, tags};
 use crate::{Error, Result, Sight};
@@ -98,13 +99,12 @@ impl Catalogue {
 
     pub fn imported_folder(&self, RunId(run): RunId) -> Result<Option<ImportedFolder>> {
         const QUERY: &str = "SELECT fingerprint, converted FROM imported_folders WHERE run_id = ?1";
-        let mut rows: Vec<(i64, String)> = self
-            .database
-            .read(|sql| sql.rows(QUERY, &[&run], |cells| Ok((cells.get(0)?, cells.get(1)?))))?;
-        Ok(rows.pop().map(|(fingerprint, converted)| ImportedFolder {
-            fingerprint,
-            converted: serde_json::from_str(&converted).unwrap_or_default(),
-        }))
+        self.database.read(|sql| {
+            sql.row(QUERY, &[&run], |cells| {
+                let converted = serde_json::from_str(&cells.get::<String>(1)?).unwrap_or_default();
+                Ok(ImportedFolder { fingerprint: cells.get(0)?, converted })
+            })
+        })
     }
 
     /// Returns the tags that were refused: the position of the annotation, the tag and the cause.
@@ -129,4 +129,8 @@ impl Catalogue {
             Ok(refused)
         })
     }
+}
+
+pub(super) fn forget(sql: &Sql, run: RunId) -> Result<()> {
+    sql.execute("DELETE FROM imported_folders WHERE run_id = ?1", &[&run.0]).map(drop)
 }

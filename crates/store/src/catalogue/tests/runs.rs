@@ -1,7 +1,7 @@
 use jobgauge_model::{NodeState, NodeStatus};
 
 use super::*;
-use crate::{Cluster, Error, Origin};
+use crate::{Annotation, Cluster, Error, ImportedFolder, Origin};
 
 fn waiting(id: &str, submit: i64) -> Job {
     Job { state: State::Pending, submit: Some(at(submit)), start: None, end: None, ..job(id, 0) }
@@ -127,4 +127,16 @@ fn a_node_that_the_scheduler_drops_becomes_unknown() {
     assert_eq!(catalogue.clusters_with("n2").unwrap(), ["zeta", "alpha"]);
     let alpha = Cluster { name: "alpha".into(), ..Cluster::default() };
     assert_eq!(catalogue.clusters().unwrap(), [alpha, zeta]);
+}
+
+#[test]
+fn the_note_of_an_imported_folder_goes_with_its_run() {
+    let (catalogue, _folder) = catalogue();
+    add(&catalogue, [run(job("1", 0))]);
+    let id = id_of(&latest(&catalogue, "1"));
+    let folder = Some(ImportedFolder { fingerprint: 7, converted: texts(&["cpu_load"]) });
+    catalogue.annotate(&[Annotation { run: id, folder, tags: Vec::new() }]).unwrap();
+    assert_eq!(catalogue.imported_folder(id).unwrap().unwrap().converted, ["cpu_load"]);
+    catalogue.expire(&[id]).unwrap();
+    assert!(catalogue.imported_folder(id).unwrap().is_none());
 }
