@@ -36,6 +36,7 @@ impl Monitor {
         let before = catalogue.reckoning()?;
         if before.is_some_and(|before| before.shown.duration_since(now) >= PACE) {
             tracing::warn!("the clock has been set back");
+            self.turns.start_afresh();
             catalogue.hurry_runs(now)?;
             catalogue.hurry_outbox(now)?;
         }

@@ -45,6 +45,11 @@ impl Turns {
         }
         turn.min(latest)
     }
+
+    /// For a clock that has been set back, by which all turns would seem taken.
+    pub fn start_afresh(&self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Timestamp::default();
+    }
 }
 
 pub fn next_due(run: &Run, now: Timestamp) -> Option<Timestamp> {
@@ -81,5 +86,7 @@ mod tests {
         assert_eq!(last.as_hours(), 2);
         assert_eq!([wait(1, 0), wait(1, 30)], [PACE[1], SignedDuration::from_mins(30)]);
         assert!(wait(u32::MAX, 10_000_000) <= YEAR);
+        turns.start_afresh();
+        assert!(wait(4, 60) < PACE[0]);
     }
 }

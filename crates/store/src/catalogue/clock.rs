@@ -17,13 +17,12 @@ pub struct Reckoning {
 impl Catalogue {
     /// `None` until a server has run.
     pub fn reckoning(&self) -> Result<Option<Reckoning>> {
-        let rows = self.database.read(|sql| {
-            sql.rows("SELECT shown, believed, doubted_s FROM clock", &[], |cells| {
+        self.database.read(|sql| {
+            sql.row("SELECT shown, believed, doubted_s FROM clock", &[], |cells| {
                 let doubted = SignedDuration::from_secs(cells.get(2)?);
                 Ok(Reckoning { shown: cells.get(0)?, believed: cells.get(1)?, doubted })
             })
-        });
-        Ok(rows?.pop())
+        })
     }
 
     pub fn save_reckoning(&self, reckoning: &Reckoning) -> Result<()> {
@@ -37,7 +36,11 @@ impl Catalogue {
 
     /// For a clock that has been set back, since what was put off by it would wait too long.
     pub fn hurry_runs(&self, now: Timestamp) -> Result<()> {
-        let update = "UPDATE runs SET due = ?1 WHERE due > ?1";
-        self.database.write(|sql| sql.execute(update, &[&now]).map(drop))
+        self.database.write(|sql| {
+            for table in ["runs", "fetches"] {
+                sql.execute(&format!("UPDATE {table} SET due = ?1 WHERE due > ?1"), &[&now])?;
+            }
+            Ok(())
+        })
     }
 }

@@ -1,7 +1,7 @@
 use jobgauge_model::{NodeState, NodeStatus};
 
 use super::*;
-use crate::{Annotation, Cluster, Error, ImportedFolder, Origin};
+use crate::{Annotation, Cluster, Error, ImportedFolder, Origin, WantedFetch};
 
 fn waiting(id: &str, submit: i64) -> Job {
     Job { state: State::Pending, submit: Some(at(submit)), start: None, end: None, ..job(id, 0) }
@@ -139,4 +139,16 @@ fn the_note_of_an_imported_folder_goes_with_its_run() {
     assert_eq!(catalogue.imported_folder(id).unwrap().unwrap().converted, ["cpu_load"]);
     catalogue.expire(&[id]).unwrap();
     assert!(catalogue.imported_folder(id).unwrap().is_none());
+}
+
+#[test]
+fn what_a_clock_that_was_ahead_has_put_off_is_due_at_once() {
+    let (catalogue, _folder) = catalogue();
+    add(&catalogue, [Run { due: Some(at(9000)), ..run(job("1", 0)) }]);
+    let id = id_of(&latest(&catalogue, "1"));
+    let wanted = WantedFetch { run: id, is_history: false, is_urgent: false };
+    catalogue.queue_fetches(&[wanted], at(9000)).unwrap();
+    catalogue.hurry_runs(at(5)).unwrap();
+    assert_eq!(ids(&catalogue.due(at(5), 9).unwrap()), ["1"]);
+    assert_eq!(catalogue.due_fetches(at(5), 9).unwrap().len(), 1);
 }

@@ -29,7 +29,9 @@ impl Victoria {
 
     /// Says whether there is more to do.
     pub fn settle(&self, now: Millis) -> Result<bool> {
-        if now < self.next_settling.load(Ordering::Relaxed) {
+        // Any longer wait is that of a clock which has been set back since.
+        let wait = self.next_settling.load(Ordering::Relaxed).saturating_sub(now);
+        if (1..=PAUSE).contains(&wait) {
             return Ok(false);
         }
         self.next_settling.store(now + PAUSE, Ordering::Relaxed);
