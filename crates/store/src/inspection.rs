@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::{Catalogue, Engines, Error, Part, Result, Store, moving};
+use crate::{Catalogue, Engines, Error, Part, Result, Store, places};
 
 pub struct Inspection {
     /// Unless its catalogue is [`Format::Current`], it can only tell whether its engines answer.
@@ -25,7 +25,7 @@ pub enum Format {
 
 impl Inspection {
     pub fn of(folder: &Path, engines: &Engines) -> Result<Self> {
-        moving::check_folder(folder, engines)?;
+        places::check_folder(folder, engines)?;
         let scratch = TempDir::new().map_err(Error::at(&std::env::temp_dir()))?;
         let home_of = |part: Part| match folder.join(part.file_name()).exists() {
             // A folder of archives is tidied when it is opened.

@@ -14,7 +14,9 @@ mod error;
 mod inspection;
 mod moving;
 mod pack;
+mod places;
 mod samples;
+mod selection;
 #[cfg(test)]
 mod testing;
 
@@ -25,7 +27,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use access::{Principal, Role, Sight};
-pub use archive::{Archives, JobSeries, Selection};
+pub use archive::{Archives, JobSeries};
 pub use backup::{Backup, DamagedFile, back_up};
 pub use catalogue::*;
 pub use damage::{damage_count, with_damage};
@@ -34,6 +36,7 @@ pub use error::{Error, Result};
 pub use inspection::{Format, Inspection};
 pub use moving::{Moved, move_next_part};
 pub use samples::{Samples, Subject};
+pub use selection::Selection;
 
 const SERVER_LOCK: &str = "serve.lock";
 
@@ -77,7 +80,7 @@ impl Store {
 
     fn open_parts(folder: &Path, engines: &Engines) -> Result<Self> {
         make_private_folder(folder)?;
-        moving::check_folder(folder, engines)?;
+        places::check_folder(folder, engines)?;
         let store = Self::assemble(folder, engines)?;
         store.check_places().map(|()| store)
     }

@@ -9,13 +9,13 @@ mod tests;
 use std::io::Cursor;
 use std::path::Path;
 
-use jobgauge_model::{Channel, Job, JobSnapshot, Millis, Scope, Text, Track};
+use jobgauge_model::{Job, JobSnapshot, Track};
 use sha2::{Digest, Sha256};
 
 use self::bucket::Bucket;
 use self::folder::Folder;
 use self::grid::Grid;
-use crate::{Address, Error, Result, pack};
+use crate::{Address, Error, Result, Selection, pack};
 
 /// All that was measured of one run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,31 +23,6 @@ pub struct JobSeries {
     pub tracks: Vec<Track>,
     /// The last of each node.
     pub snapshots: Vec<JobSnapshot>,
-}
-
-/// Which series to read. An empty list lets everything through.
-#[derive(Clone, Debug, Default)]
-pub struct Selection {
-    pub names: Vec<Text>,
-    pub scopes: Vec<Scope>,
-    /// Both included.
-    pub from: Option<Millis>,
-    pub to: Option<Millis>,
-}
-
-impl Selection {
-    pub fn includes(&self, channel: &Channel) -> bool {
-        self.includes_metric(&channel.name, channel.scope)
-    }
-
-    pub(crate) fn includes_metric(&self, name: &Text, scope: Scope) -> bool {
-        (self.names.is_empty() || self.names.contains(name))
-            && (self.scopes.is_empty() || self.scopes.contains(&scope))
-    }
-
-    pub(crate) fn times(&self) -> std::ops::RangeInclusive<Millis> {
-        self.from.unwrap_or(Millis::MIN)..=self.to.unwrap_or(Millis::MAX)
-    }
 }
 
 /// A run's object is found by [`Job::key`].

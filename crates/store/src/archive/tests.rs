@@ -1,4 +1,4 @@
-use jobgauge_model::{Describes, Metric};
+use jobgauge_model::{Channel, Describes, Metric, Scope};
 use tempfile::TempDir;
 
 use super::*;

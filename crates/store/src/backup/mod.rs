@@ -15,7 +15,7 @@ use std::time::SystemTime;
 use self::copy::Copied;
 use self::destination::Destination;
 pub(crate) use self::destination::UNFINISHED;
-use crate::moving::{SIGNPOST, holds};
+use crate::places::{SIGNPOST, holds};
 use crate::{Archives, Catalogue, Engines, Error, Part, Result, lock_file, make_private_folder};
 
 /// Has the last sound copy of each file that has been damaged since.

@@ -3,6 +3,7 @@
 use jobgauge_model::Text;
 
 use super::sql::{Param, Value};
+use super::tally::EVERYBODY;
 use crate::Sight;
 
 /// The values for the `?n` of one or several queries.
@@ -30,6 +31,14 @@ impl Arguments {
             Sight::Everything => "TRUE".into(),
             Sight::Own { user, projects } => self.owned_by(std::slice::from_ref(user), projects),
             Sight::Nothing => "FALSE".into(),
+        }
+    }
+
+    /// Holds for the rows of roll-up `r` that add up to the sight.
+    pub fn rolled_up(&mut self, sight: &Sight) -> String {
+        match sight {
+            Sight::Everything => format!("r.owner = {EVERYBODY}"),
+            _ => self.in_sight(sight),
         }
     }
 

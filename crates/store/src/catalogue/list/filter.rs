@@ -3,9 +3,9 @@
 use super::Criteria;
 use super::choice::{self, Choice};
 use super::conditions::{self, Condition, Stretch};
+use crate::catalogue::counts;
 use crate::catalogue::query::Arguments;
 use crate::catalogue::sql::Sql;
-use crate::catalogue::summary;
 use crate::{Result, Sight};
 
 /// Where runs have to be counted one by one, that stops beyond this.
@@ -114,7 +114,7 @@ impl Lengths {
 
     /// How many such runs match, if the roll-ups can tell for these criteria.
     pub fn rolled_up(self, sql: &Sql, sight: &Sight, criteria: &Criteria) -> Result<Option<u64>> {
-        Ok(summary::total(sql, sight, criteria)?.map(|(runs, short)| match self {
+        Ok(counts::total(sql, sight, criteria)?.map(|(runs, short)| match self {
             Self::Long => runs - short,
             Self::Short => short,
             Self::Any => runs,

@@ -14,8 +14,8 @@ use self::filter::{Filter, Lengths, Matches};
 use self::order::Place;
 pub use self::sample::{RunFigures, Sample};
 use self::search::{Found, Search};
+use super::counts::array_counts;
 use super::stored::load;
-use super::summary::array_counts;
 use super::{Catalogue, Run, StateCounts};
 use crate::{Result, Sight};
 
