@@ -108,7 +108,7 @@ impl Monitor {
         now: Timestamp,
     ) -> Result<bool> {
         let catalogue = &self.store.catalogue;
-        let run = match catalogue.run_of(&fetch)? {
+        let run = match catalogue.run(fetch.run)? {
             Some(run) if fetch.has_series || !self.has_own_samples(&run)? => run,
             _ => return catalogue.save_fetch(&Fetch { due: None, ..fetch }).map(|()| false),
         };
@@ -180,7 +180,7 @@ impl Monitor {
         if !std::mem::replace(&mut fetch.has_series, true) {
             catalogue.save_fetch(fetch)?;
         }
-        let latest = catalogue.run_of(fetch)?.filter(|it| it.record.key() == run.record.key());
+        let latest = catalogue.run(fetch.run)?.filter(|it| it.record.key() == run.record.key());
         let Some(latest) = latest else { return Ok(false) };
         Ok(catalogue.save(&[Run { has_archive: true, due: Some(now), ..latest }], &[])?.is_empty())
     }

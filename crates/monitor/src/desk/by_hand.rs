@@ -23,8 +23,7 @@ impl Desk {
 
     /// Why no mail about this run can be sent.
     pub fn obstacle_to_writing(&self, run: &Run) -> Result<Option<&'static str>> {
-        let clusters = self.catalogue().clusters()?;
-        let cluster = clusters.iter().find(|known| known.name == cluster_of(&run.record));
+        let cluster = self.catalogue().cluster(cluster_of(&run.record))?;
         Ok(if cluster.is_some_and(|cluster| cluster.is_simulated) {
             Some("this job is simulated")
         } else if run.record.user.is_none() {

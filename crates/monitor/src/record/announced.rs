@@ -180,11 +180,8 @@ impl Monitor {
 
     /// Only a follower moves a cluster's cursor.
     fn is_followed(&self, cluster: &str, now: Timestamp) -> Result<bool> {
-        let clusters = self.store.catalogue.clusters()?;
-        let known = clusters.iter().find(|known| known.name == cluster);
-        Ok(known
-            .and_then(|it| it.cursor)
-            .is_some_and(|at| now.duration_since(at) < LONGEST_SILENCE))
+        let cursor = self.store.catalogue.cluster(cluster)?.and_then(|known| known.cursor);
+        Ok(cursor.is_some_and(|at| now.duration_since(at) < LONGEST_SILENCE))
     }
 
     fn shown_by_slurm(&self, info: &str) -> Option<Job> {

@@ -34,12 +34,12 @@ pub fn clean(update: &mut Update) -> Result<()> {
         job.scheduler = job.scheduler.or(update.scheduler);
         let Some(fault) = fault_of(job) else { return true };
         first_fault.get_or_insert_with(|| {
-            format!("job {:?} was left out: {fault}", start_of(&job.id, 40))
+            format!("job {:?} was left out: {fault}", shortened(&job.id, 40))
         });
         false
     });
     let problem = update.problem.take().or(first_fault);
-    update.problem = problem.map(|problem| start_of(&problem, MOST_PROBLEM_CHARACTERS).into());
+    update.problem = problem.map(|problem| shortened(&problem, MOST_PROBLEM_CHARACTERS).into());
     update
         .scripts
         .retain(|id, script| is_name(id, MOST_ID_BYTES) && script.len() <= MOST_SCRIPT_BYTES);
@@ -56,7 +56,7 @@ pub fn clean(update: &mut Update) -> Result<()> {
 }
 
 pub fn cluster_name(name: &str) -> Result<()> {
-    let refusal = |rule| Error::Refused(format!("cluster {:?}: {rule}", start_of(name, 40)));
+    let refusal = |rule| Error::Refused(format!("cluster {:?}: {rule}", shortened(name, 40)));
     FollowConfig::checked_cluster(name).map(drop).map_err(refusal)
 }
 
@@ -84,6 +84,6 @@ fn is_name(text: &str, most_bytes: usize) -> bool {
         && !matches!(text, "." | "..")
 }
 
-fn start_of(text: &str, characters: usize) -> &str {
+fn shortened(text: &str, characters: usize) -> &str {
     text.char_indices().nth(characters).map_or(text, |(end, _)| &text[..end])
 }

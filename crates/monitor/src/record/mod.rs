@@ -62,7 +62,7 @@ impl Monitor {
             // A follower takes back what it said before it knew its cluster.
             return catalogue.withdraw_problem(&update.cluster);
         }
-        let known = catalogue.clusters()?.into_iter().find(|known| known.name == update.cluster);
+        let known = catalogue.cluster(&update.cluster)?;
         let known =
             known.unwrap_or_else(|| Cluster { name: update.cluster.clone(), ..Cluster::default() });
         // After the clocks were set back, it is what we heard last that is wrong.

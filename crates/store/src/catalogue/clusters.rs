@@ -43,6 +43,10 @@ impl Catalogue {
         })
     }
 
+    pub fn cluster(&self, name: &str) -> Result<Option<Cluster>> {
+        Ok(self.clusters()?.into_iter().find(|cluster| cluster.name == name))
+    }
+
     pub fn save_cluster(&self, cluster: &Cluster) -> Result<()> {
         const UPSERT: &str = "INSERT INTO clusters VALUES (?1, ?2, ?3, ?4, ?5, ?6)
             ON CONFLICT (name) DO UPDATE

@@ -3,8 +3,7 @@
 use jiff::Timestamp;
 
 use super::sql::{Cells, Sql};
-use super::stored::load;
-use super::{Catalogue, Run, RunId};
+use super::{Catalogue, RunId};
 use crate::Result;
 
 const COLUMNS: &str = "run, due, tried, has_series, problem";
@@ -57,11 +56,6 @@ impl Catalogue {
     pub fn fetch_of(&self, run: RunId) -> Result<Option<Fetch>> {
         let query = format!("SELECT {COLUMNS} FROM fetches WHERE run = ?1");
         self.database.read(|sql| sql.row(&query, &[&run.0], fetch))
-    }
-
-    /// `None` if it is gone.
-    pub fn run_of(&self, fetch: &Fetch) -> Result<Option<Run>> {
-        self.database.read(|sql| Ok(load(sql, [fetch.run.0])?.pop()))
     }
 
     pub fn save_fetch(&self, Fetch { run, due, tried, has_series, problem }: &Fetch) -> Result<()> {

@@ -57,6 +57,11 @@ pub enum Origin {
 }
 
 impl Catalogue {
+    /// The run as it is now. `None` if it is gone.
+    pub fn run(&self, id: RunId) -> Result<Option<Run>> {
+        self.database.read(|sql| Ok(load(sql, [id.0])?.pop()))
+    }
+
     /// The runs with this id, the latest first. A waiting one counts as the latest.
     pub fn runs_of(&self, sight: &Sight, cluster: &str, id: &str) -> Result<Vec<Run>> {
         let mut arguments = Arguments::default();

@@ -63,7 +63,7 @@ impl Tally {
     }
 
     fn charge(&mut self, run: &Columns, times: f64) {
-        let Some(day) = day_of(run) else { return };
+        let Some(day) = day_counted(run) else { return };
         self.blame(run, times);
         let change = usage_of(run).map(|figure| figure * times);
         add_each(self.usage.entry((run.owner, day, run.cluster.clone())).or_default(), change);
@@ -73,7 +73,7 @@ impl Tally {
 
     /// Changes the waste by cause, and nothing else.
     pub fn blame(&mut self, run: &Columns, times: f64) {
-        let Some(day) = day_of(run) else { return };
+        let Some(day) = day_counted(run) else { return };
         for share in Causes::read(&run.causes).shares() {
             let kin = run.kin.filter(|_| ![DISMISSED, NO_FINDING].contains(&share.cause));
             let [cores, gpus, memory] = share.millis.map(|millis| millis as f64);
@@ -142,7 +142,7 @@ fn in_blocks<Rest: Ord, const N: usize>(
 }
 
 /// The day that a run counts for, unless it has not ended or is counted already.
-fn day_of(run: &Columns) -> Option<i64> {
+fn day_counted(run: &Columns) -> Option<i64> {
     run.end_day.filter(|_| !run.was_expired)
 }
 

@@ -34,7 +34,7 @@ impl Catalogue {
         entries.jobs.sort_by(|a, b| (&a.host, &a.job, a.at).cmp(&(&b.host, &b.job, b.at)));
         self.database.write_beside_others(|sql| {
             for (cluster, host, at) in &entries.latest {
-                sql.execute(NOTE, &[&day_of(*at), cluster, host, at, &now])?;
+                sql.execute(NOTE, &[&start_of_day(*at), cluster, host, at, &now])?;
             }
             entries.nodes.iter().try_for_each(|node| snapshots::put_node(sql, node))?;
             entries.jobs.iter().try_for_each(|job| snapshots::put_job(sql, job))?;
@@ -67,7 +67,7 @@ impl Catalogue {
             for table in ["node_snapshots", "job_snapshots", "sampled_hosts"] {
                 sql.execute(
                     &format!("DELETE FROM {table} WHERE {DUE}"),
-                    &[&day_of(before), &touched],
+                    &[&start_of_day(before), &touched],
                 )?;
             }
             Ok(())
@@ -75,6 +75,6 @@ impl Catalogue {
     }
 }
 
-fn day_of(at: Millis) -> Millis {
+fn start_of_day(at: Millis) -> Millis {
     Day::of(at).start()
 }

@@ -2,7 +2,7 @@
 
 use jobgauge_model::{Millis, Text};
 
-use super::day_of;
+use super::start_of_day;
 use crate::catalogue::sql::{Cells, Sql};
 use crate::samples::{Day, JobRow, NodeRow};
 use crate::{Catalogue, Result};
@@ -49,7 +49,7 @@ pub(super) fn put_node(sql: &Sql, row: &NodeRow) -> Result<()> {
         ON CONFLICT (day, cluster, host) DO UPDATE SET at = ?4, snapshot = ?5, hwthreads = ?6
         WHERE node_snapshots.at <= ?4";
     let NodeRow { cluster, host, at, snapshot, hwthreads } = row;
-    sql.execute(PUT, &[&day_of(*at), cluster, host, at, snapshot, hwthreads]).map(drop)
+    sql.execute(PUT, &[&start_of_day(*at), cluster, host, at, snapshot, hwthreads]).map(drop)
 }
 
 pub(super) fn put_job(sql: &Sql, row: &JobRow) -> Result<()> {
@@ -57,5 +57,5 @@ pub(super) fn put_job(sql: &Sql, row: &JobRow) -> Result<()> {
         ON CONFLICT (cluster, job, host, since, day) DO UPDATE SET at = ?6, snapshot = ?7
         WHERE job_snapshots.at <= ?6";
     let JobRow { cluster, job, host, since, at, snapshot } = row;
-    sql.execute(PUT, &[&day_of(*at), cluster, job, host, since, at, snapshot]).map(drop)
+    sql.execute(PUT, &[&start_of_day(*at), cluster, job, host, since, at, snapshot]).map(drop)
 }

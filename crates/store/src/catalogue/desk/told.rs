@@ -6,7 +6,7 @@ use jobgauge_model::{State, Text};
 use crate::Result;
 use crate::catalogue::sql::Sql;
 use crate::catalogue::stored::load;
-use crate::catalogue::{Audit, Catalogue, Run, RunId, audit};
+use crate::catalogue::{Audit, Catalogue, Run, audit};
 
 pub(super) const NO_RUN: i64 = 0;
 /// The ended runs `r` since `?2` that have a finding, and of which the topic `?1` is untold.
@@ -166,11 +166,6 @@ impl Catalogue {
               AND cluster NOT IN (SELECT name FROM clusters WHERE is_simulated = 1)
             ORDER BY id";
         self.database.read(|sql| load(sql, sql.values(QUERY, &[])?))
-    }
-
-    /// The run as it is now.
-    pub fn run(&self, id: RunId) -> Result<Option<Run>> {
-        self.database.read(|sql| Ok(load(sql, [id.0])?.pop()))
     }
 }
 

@@ -4,7 +4,7 @@ use jobgauge_ledger::{Bill, Counted, Figures, Line, Ownership, Rate};
 use jobgauge_model::{Job, Text, text};
 use serde::{Deserialize, Serialize};
 
-use super::{PARTS_OF_ONE, UNKNOWN_DAY, day_number, day_of};
+use super::{PARTS_OF_ONE, UNKNOWN_DAY, date_of, day_number};
 use crate::catalogue::columns::hash;
 
 const VERSION: u8 = 1;
@@ -41,7 +41,7 @@ impl StoredBill {
     pub fn terms(&self, job: &Job) -> (Bill, bool) {
         let line =
             |StoredLine(day, class, is_buy_in, share, [core, gpu, gib], ..): &StoredLine| Line {
-                day: day_of(*day),
+                day: date_of(*day),
                 class: class.clone(),
                 ownership: Ownership::of(*is_buy_in),
                 share: *share,

@@ -2,7 +2,7 @@
 
 use jobgauge_ledger::{Covers, Grant};
 
-use super::{day_number, day_of};
+use super::{date_of, day_number};
 use crate::catalogue::Catalogue;
 use crate::catalogue::sql::Cells;
 use crate::{Error, Result};
@@ -45,8 +45,8 @@ fn grant(cells: &Cells) -> Result<Grant> {
     Ok(Grant {
         project: cells.get(0)?,
         service_units: cells.get(1)?,
-        from: day_of(cells.get(2)?).ok_or_else(damaged)?,
-        to: day_of(cells.get(3)?).ok_or_else(damaged)?,
+        from: date_of(cells.get(2)?).ok_or_else(damaged)?,
+        to: date_of(cells.get(3)?).ok_or_else(damaged)?,
         cluster: cells.get(4)?,
         covers: Covers::from_id(&cells.get::<String>(5)?).ok_or_else(damaged)?,
         note: cells.get(6)?,

@@ -50,7 +50,7 @@ fn day_number(day: Date) -> i64 {
         .max(UNKNOWN_DAY)
 }
 
-fn day_of(number: i64) -> Option<Date> {
+fn date_of(number: i64) -> Option<Date> {
     let [month, day] = [number / 100 % 100, number % 100].map(|part| part as i8);
     Date::new((number / 10_000).try_into().ok()?, month, day).ok()
 }

@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use jobgauge_ledger::{Balance, By, Entry, Figures, Ownership, Period, Question, Statement, Tally};
 use jobgauge_model::Text;
 
-use super::{PARTS_OF_ONE, SUMS, Tariff, UNKNOWN_DAY, day_number, day_of};
+use super::{PARTS_OF_ONE, SUMS, Tariff, UNKNOWN_DAY, date_of, day_number};
 use crate::catalogue::query::Arguments;
 use crate::catalogue::sql::{Cells, Sql};
 use crate::catalogue::{Catalogue, Slice};
@@ -69,7 +69,7 @@ impl Catalogue {
             slice.on_any_day(sight, &mut arguments)
         );
         let day = self.database.read(|sql| sql.value::<i64>(&query, &arguments.params()))?;
-        Ok(day.and_then(day_of))
+        Ok(day.and_then(date_of))
     }
 
     /// Those that the user's jobs in sight have ever been charged to.
@@ -137,7 +137,7 @@ fn entry(cells: &Cells) -> Result<Entry> {
         cluster: cells.get(2)?,
         partition: cells.get::<Option<Text>>(3)?.filter(|name| !name.is_empty()),
         class: cells.get(4)?,
-        day: cells.get::<Option<i64>>(5)?.and_then(day_of),
+        day: cells.get::<Option<i64>>(5)?.and_then(date_of),
         ownership: Ownership::of(cells.get(6)?),
         began: sum(1)? as u64,
         carried_over: sum(2)? as u64,
