@@ -4,13 +4,13 @@
 //! clock is far from that count, nothing expires by it. An outage looks the same as a jump ahead,
 //! so the clock is believed again once it has held for long enough that somebody would have noticed.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_store::Reckoning;
 
-use crate::{Monitor, Result};
+use crate::{Monitor, Result, lock};
 
 const TOLERANCE: SignedDuration = SignedDuration::from_hours(24);
 const PROBATION: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -26,7 +26,7 @@ pub struct LastNote(Mutex<Option<(Instant, Timestamp)>>);
 impl Monitor {
     /// For a server, every second or so.
     pub fn keep_time(&self, now: Timestamp) -> Result<()> {
-        let mut last = self.last_note.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = lock(&self.last_note.0);
         let passed = last.and_then(|(at, _)| SignedDuration::try_from(at.elapsed()).ok());
         let passed = passed.unwrap_or_default().min(LONGEST_STEP);
         if passed < PACE && last.is_some_and(|(_, shown)| now.duration_since(shown).abs() < PACE) {
@@ -56,7 +56,7 @@ impl Monitor {
     }
 
     /// The clock's time, or the site's own count where the two are far apart.
-    pub fn believed_time(&self, now: Timestamp) -> Result<Timestamp> {
+    pub(crate) fn believed_time(&self, now: Timestamp) -> Result<Timestamp> {
         Ok(reckon(self.store.catalogue.reckoning()?, SignedDuration::ZERO, now).believed)
     }
 

@@ -53,7 +53,7 @@ impl Monitor {
                 *counts.entry(cluster_of(&run.record).into()).or_default() += 1;
             }
             let write = |run| Ok::<_, ExportError>(export.add(self.entry(run, now)?)?);
-            parallel::map(runs, write, || progress.advance(1))?;
+            parallel::map(parallel::threads(), runs, write, || progress.advance(1))?;
             listing.after = page.next;
             if listing.after.is_none() {
                 break;

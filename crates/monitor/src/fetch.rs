@@ -2,8 +2,7 @@
 //!
 //! Judging and pages read only the archive, so a slow Prometheus holds up nothing but this.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{panic, thread};
+use std::convert::Infallible;
 
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
@@ -15,7 +14,7 @@ use jobgauge_store::{Fetch, JobSeries, Run, Selection, Subject, WantedFetch};
 use crate::judge::{UNJUDGED, is_followed_now, start_of};
 use crate::nodes::cluster_of;
 use crate::timelines::tracks;
-use crate::{Monitor, Result};
+use crate::{Monitor, Result, parallel};
 
 const BATCH: usize = 32;
 const THREADS: usize = 4;
@@ -35,18 +34,12 @@ impl Monitor {
             return Ok(false);
         }
         // Made anew each time, so that a renewed token needs no restart.
-        let (prometheus, next) = (Prometheus::new(&self.config.prometheus), AtomicUsize::new(0));
-        let work = || {
-            let taken = std::iter::from_fn(|| due.get(next.fetch_add(1, Ordering::Relaxed)));
-            taken.map(|fetch| self.fetch(fetch.clone(), &prometheus, now)).collect::<Vec<_>>()
-        };
-        let outcomes: Vec<_> = thread::scope(|scope| {
-            let threads: Vec<_> = (0..THREADS.min(due.len())).map(|_| scope.spawn(work)).collect();
-            let ended = threads.into_iter().map(|thread| thread.join());
-            ended.flat_map(|ended| ended.unwrap_or_else(|it| panic::resume_unwind(it))).collect()
-        });
+        let (prometheus, count) = (Prometheus::new(&self.config.prometheus), due.len());
+        // One that fails must not keep the others from their turn.
+        let work = |fetch: Fetch| Ok::<_, Infallible>(self.fetch(fetch, &prometheus, now));
+        let Ok(outcomes) = parallel::map(THREADS.min(count), due, work, || {});
         let problems = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(due.len() == BATCH && problems.iter().any(|has_problem| !has_problem))
+        Ok(count == BATCH && problems.iter().any(|has_problem| !has_problem))
     }
 
     /// Why the run's series could not be fetched when that was last tried.

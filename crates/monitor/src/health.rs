@@ -3,12 +3,12 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use jobgauge_store::Part;
 
-use crate::{Error, Monitor, Result};
+use crate::{Error, Monitor, Result, lock};
 
 /// A problem stands at least this long, so that it does not flicker between two writes.
 const QUIET: Duration = Duration::from_secs(3);
@@ -30,7 +30,7 @@ impl Monitor {
 
     /// Each part that has an engine, as [`Self::check_storage`] found it.
     pub fn engine_problems(&self) -> Vec<(Part, Option<String>)> {
-        self.health.engines.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.health.engines).clone()
     }
 
     /// Notices faults and their end, even if nobody is sending or reading anything.
@@ -47,7 +47,7 @@ impl Monitor {
             }
             found.push((part, problem));
         }
-        *self.health.engines.lock().unwrap_or_else(PoisonError::into_inner) = found;
+        *lock(&self.health.engines) = found;
         self.health.probe(&self.store.folder);
     }
 
@@ -80,6 +80,6 @@ impl Health {
     }
 
     fn problem(&self) -> MutexGuard<'_, Option<(String, Instant)>> {
-        self.failed_write.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.failed_write)
     }
 }

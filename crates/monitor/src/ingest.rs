@@ -1,7 +1,7 @@
 //! Takes in samples.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
@@ -9,7 +9,7 @@ use jobgauge_model::{Delivery, Millis, Text};
 
 use crate::judge::LATE;
 use crate::record::cluster_name;
-use crate::{DEFAULT_CLUSTER, Monitor, Result};
+use crate::{DEFAULT_CLUSTER, Monitor, Result, lock};
 
 /// The rest of a backlog is on its way, and one new verdict is enough.
 const REST_OF_BACKLOG: SignedDuration = SignedDuration::from_secs(1);
@@ -90,7 +90,7 @@ impl Monitor {
         cluster: &Text,
         hosts: impl Iterator<Item = &'a Text>,
     ) -> Result<()> {
-        let known = || self.known_hosts.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || lock(&self.known_hosts.0);
         let mut new: Vec<_> = hosts.map(|host| (cluster.clone(), host.clone())).collect();
         new.retain(|host| !known().contains(host));
         if new.is_empty() {

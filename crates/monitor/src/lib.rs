@@ -21,7 +21,7 @@ mod series;
 mod sparks;
 mod timelines;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use jobgauge_site::{Config, QuotaReader};
@@ -78,4 +78,9 @@ impl Monitor {
         ];
         self.watched(more.into_iter().try_fold(false, |any, more| Ok(any | more?)))
     }
+}
+
+/// What the locks here guard is of use even after a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

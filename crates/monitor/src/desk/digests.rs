@@ -1,6 +1,6 @@
 //! One digest for each user whose ended runs a policy concerns.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
@@ -9,7 +9,7 @@ use jobgauge_notify::{Kind, Message};
 use jobgauge_store::{Posting, Topic, Untold};
 
 use super::{Desk, report_of, span};
-use crate::Result;
+use crate::{Result, lock};
 
 const SETTING: &str = "digests";
 const ON: &str = "on";
@@ -45,7 +45,7 @@ pub struct Round<'a> {
 impl Desk {
     pub fn due_digests(&self, round: &Round, now: Timestamp) -> Result<Vec<Digest>> {
         let (config, catalogue) = (self.config(), self.catalogue());
-        let mut weighed = self.weighed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut weighed = lock(&self.weighed);
         let mut digests = Vec::new();
         let topic = if round.is_preview { "" } else { TOPIC };
         let bounded = |usual| round.since.unwrap_or(usual).max(round.floor);

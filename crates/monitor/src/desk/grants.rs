@@ -11,7 +11,7 @@ use crate::Result;
 
 impl Desk {
     /// A lead who is named later still hears of the threshold that stands.
-    pub fn alert_leads(&self, now: Timestamp) -> Result<()> {
+    pub(super) fn alert_leads(&self, now: Timestamp) -> Result<()> {
         let catalogue = self.catalogue();
         let mut simulated = catalogue.clusters()?;
         simulated.retain(|cluster| cluster.is_simulated);

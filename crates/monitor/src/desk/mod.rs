@@ -13,7 +13,7 @@ mod running;
 mod send;
 mod terms;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
@@ -27,7 +27,7 @@ pub use self::digests::{Digest, Round};
 pub use self::effect::{EFFECT_WINDOW, Effect, Outcome};
 pub use self::reach::Reach;
 pub use self::send::stored_message;
-use crate::{Monitor, Result};
+use crate::{Monitor, Result, lock};
 
 /// In the audit log, for what the server does by itself.
 const ACTOR: &str = "jobgauge";
@@ -83,7 +83,7 @@ impl Desk {
         if !self.config().is_on() {
             return Ok(());
         }
-        let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut turns = lock(&self.turns);
         let mut outcome = Ok(());
         for ((step, least_rest), turn) in steps.into_iter().zip(&mut *turns) {
             let began = Instant::now();

@@ -79,10 +79,10 @@ impl Monitor {
                 };
                 Ok((outcome, reading.skipped))
             };
+            let paths = batch.iter().collect();
+            let outcomes = parallel::map(parallel::threads(), paths, read, || progress.advance(1))?;
             let mut folders = Vec::new();
-            for (outcome, skipped) in
-                parallel::map(batch.iter().collect(), read, || progress.advance(1))?
-            {
+            for (outcome, skipped) in outcomes {
                 let is_news =
                     |skip: &Skipped| !imported.skipped.iter().take(BATCH).any(|it| it == skip);
                 let skipped: Vec<_> = skipped.into_iter().filter(is_news).collect();

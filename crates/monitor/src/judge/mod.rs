@@ -66,7 +66,7 @@ impl Monitor {
             for (position, run) in due.into_iter().enumerate() {
                 shares[run.kin.map_or(position, |kin| kin as usize) % threads].push(run);
             }
-            parallel::map(shares, |runs| self.judge(runs, now), || {})?;
+            parallel::map(threads, shares, |runs| self.judge(runs, now), || {})?;
             on_judged(count as u64);
             if count < BATCH * threads {
                 return Ok(());

@@ -1,10 +1,12 @@
 //! When a run is judged next.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Job, State};
 use jobgauge_store::{Origin, Run};
+
+use crate::lock;
 
 /// A sample that is older than this when it arrives makes its jobs due again.
 pub const LATE: SignedDuration = SignedDuration::from_secs(30);
@@ -38,7 +40,7 @@ impl Turns {
         let cost = COST_OF_RUN
             + COST_OF_SIBLING * times(siblings as i64)
             + COST_OF_NODE_MINUTE * times(node_minutes);
-        let mut taken = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut taken = lock(&self.0);
         let (turn, latest) = (now.max(*taken) + cost * PARTS, now + age.max(PACE[1]));
         if turn <= latest {
             *taken = turn;
@@ -48,7 +50,7 @@ impl Turns {
 
     /// For a clock that has been set back, by which all turns would seem taken.
     pub fn start_afresh(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Timestamp::default();
+        *lock(&self.0) = Timestamp::default();
     }
 }
 

@@ -10,8 +10,6 @@ mod plan;
 #[cfg(test)]
 mod tests;
 
-use std::sync::PoisonError;
-
 use foldhash::{HashMap, HashMapExt};
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_model::{Job, State, Text, Update};
@@ -24,7 +22,7 @@ pub(crate) use self::combine::combine;
 pub(crate) use self::identity::find;
 pub use self::load::{Load, is_fresh};
 use self::plan::Plan;
-use crate::{Monitor, Result};
+use crate::{Monitor, Result, lock};
 
 /// How long accounting may take to tell of a job that has left the queue.
 const GRACE: SignedDuration = SignedDuration::from_mins(5);
@@ -53,7 +51,7 @@ impl Monitor {
     fn save_update(&self, mut update: Update) -> Result<()> {
         check::clean(&mut update)?;
         // Also makes updates take turns.
-        let mut absences = self.absences.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut absences = lock(&self.absences);
         let catalogue = &self.store.catalogue;
         let is_answer = update.has_whole_queue
             || update.problem.is_none()

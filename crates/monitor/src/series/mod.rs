@@ -59,7 +59,7 @@ impl Monitor {
             return Ok(JobSeries::default());
         }
         let read = self.minding_damage(run, || self.store.archives.get(&run.record, selection));
-        let mut series = match read {
+        Ok(match read {
             // A catalogue that we can read has no archive of a later jobgauge.
             Err(error @ Error::TooNew { .. }) => {
                 self.note_damage(run, &error.to_string());
@@ -69,12 +69,7 @@ impl Monitor {
                 tracing::warn!(job = run.record.key(), "a job's archive is gone or unreadable");
                 JobSeries::default()
             }),
-        };
-        let (from, to) =
-            (selection.from.unwrap_or(Millis::MIN), selection.to.unwrap_or(Millis::MAX));
-        series.tracks =
-            series.tracks.into_iter().filter_map(|track| track.within(from, to)).collect();
-        Ok(series)
+        })
     }
 
     fn minding_damage<T>(&self, run: &Run, read: impl FnOnce() -> T) -> T {
