@@ -7,7 +7,6 @@ use jobgauge_model::Text;
 
 use super::bill::StoredBill;
 use super::{SUMS, Tariff};
-
 use crate::catalogue::columns::{Columns, FOREVER, NEVER};
 use crate::catalogue::sql::Sql;
 use crate::catalogue::stored::{Stored, load};
