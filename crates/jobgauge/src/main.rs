@@ -141,66 +141,54 @@ enum Command {
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
-    let done = match Cli::try_parse().unwrap_or_else(|error| run::exit_on_usage(&error)).command {
+    let cli = Cli::try_parse().unwrap_or_else(|error| run::exit_on_usage(&error));
+    perform(cli.command).unwrap_or_else(|message| {
+        show::complain(&message);
+        ExitCode::from(TROUBLE)
+    })
+}
+
+/// The commands that return early choose their own status.
+fn perform(command: Command) -> Result<ExitCode, String> {
+    match command {
         #[cfg(feature = "server")]
-        Command::Demo(args) => demo::main(&args),
+        Command::Demo(args) => demo::main(&args)?,
         #[cfg(feature = "server")]
-        Command::DemoWorkload(args) => args.run(),
-        Command::Report(args) => report::main(*args),
-        Command::Run(args) => return run::main(&args),
-        Command::Check(args) => match check::main(&args) {
-            Ok(status) => return status,
-            Err(message) => Err(message),
-        },
-        Command::Fix(args) => fix::main(&args),
-        Command::Explain(args) => explain::main(&args),
-        Command::Scale(args) => scale::main(&args),
-        Command::Compare(args) => compare::main(&args),
-        Command::Submit(args) => match submit::main(&args) {
-            Ok(status) => return status,
-            Err(message) => Err(message),
-        },
-        Command::Queue(args) => queue::main(*args),
-        Command::Nodes(view) => queue::nodes(&view),
-        Command::Cancel(args) => cancel::main(&args),
-        Command::Usage(args) => usage::main(&args),
-        Command::Agent(args) => agent::main(*args),
+        Command::DemoWorkload(args) => args.run()?,
+        Command::Report(args) => report::main(*args)?,
+        Command::Run(args) => return Ok(run::main(&args)),
+        Command::Check(args) => return check::main(&args),
+        Command::Fix(args) => fix::main(&args)?,
+        Command::Explain(args) => explain::main(&args)?,
+        Command::Scale(args) => scale::main(&args)?,
+        Command::Compare(args) => compare::main(&args)?,
+        Command::Submit(args) => return submit::main(&args),
+        Command::Queue(args) => queue::main(*args)?,
+        Command::Nodes(view) => queue::nodes(&view)?,
+        Command::Cancel(args) => cancel::main(&args)?,
+        Command::Usage(args) => usage::main(&args)?,
+        Command::Agent(args) => agent::main(*args)?,
         #[cfg(feature = "server")]
-        Command::Import(args) => import::main(&args),
+        Command::Import(args) => import::main(&args)?,
         #[cfg(feature = "server")]
-        Command::Export(args) => export::main(&args),
+        Command::Export(args) => export::main(&args)?,
         #[cfg(feature = "server")]
-        Command::Serve(args) => serve::main(&args),
+        Command::Serve(args) => serve::main(&args)?,
         #[cfg(feature = "server")]
-        Command::Backup(args) => match backup::main(&args) {
-            Ok(status) => return status,
-            Err(message) => Err(message),
-        },
+        Command::Backup(args) => return backup::main(&args),
         #[cfg(feature = "server")]
-        Command::Migrate(args) => migrate::main(&args),
-        Command::Push(args) => push::main(&args),
-        Command::Notify(args) => match notify::main(&args) {
-            Ok(status) => return status,
-            Err(message) => Err(message),
-        },
-        Command::Calibrate(args) => calibrate::main(&args),
-        Command::Init(args) => init::main(&args),
-        Command::Doctor(args) => match doctor::main(&args) {
-            Ok(status) => return status,
-            Err(message) => Err(message),
-        },
+        Command::Migrate(args) => migrate::main(&args)?,
+        Command::Push(args) => push::main(&args)?,
+        Command::Notify(args) => return notify::main(&args),
+        Command::Calibrate(args) => calibrate::main(&args)?,
+        Command::Init(args) => init::main(&args)?,
+        Command::Doctor(args) => return doctor::main(&args),
         #[cfg(feature = "server")]
-        Command::User(args) => args.run(user::adds, user::act),
+        Command::User(args) => args.run(user::adds, user::act)?,
         #[cfg(feature = "server")]
-        Command::Token(args) => args.run(token::adds, token::act),
-        Command::Completions(args) => completions::main(&args, &Cli::command()),
-        Command::Man(args) => man::main(&args, Cli::command()),
-    };
-    done.map_or_else(
-        |message| {
-            show::complain(&message);
-            ExitCode::from(TROUBLE)
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        Command::Token(args) => args.run(token::adds, token::act)?,
+        Command::Completions(args) => completions::main(&args, &Cli::command())?,
+        Command::Man(args) => man::main(&args, Cli::command())?,
+    }
+    Ok(ExitCode::SUCCESS)
 }

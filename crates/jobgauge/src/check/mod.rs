@@ -25,7 +25,7 @@ use crate::options::Site;
 use crate::report::Server;
 use crate::show::{complain, terminal, unless_closed};
 
-const HAS_ERRORS: u8 = 1;
+pub const HAS_ERRORS: u8 = 1;
 const STANDARD_INPUT: &str = "-";
 /// What the scheduler says only refines a check, so nobody should wait long for it.
 const PATIENCE: Duration = Duration::from_secs(5);

@@ -20,12 +20,11 @@ use jobgauge_site::Config;
 
 pub use self::args::Args;
 use crate::cancel::{as_known, named};
+use crate::check::{HAS_ERRORS, before_submitting};
 use crate::host::this_host;
 use crate::scheduler::choose;
 use crate::show::{complain, print_line};
 
-/// As for `check` itself.
-const HAS_ERRORS: u8 = 1;
 const STANDARD_INPUT: &str = "<stdin>";
 
 pub fn main(args: &Args) -> Result<ExitCode, String> {
@@ -178,5 +177,5 @@ fn check(
     let mut native = native.map_err(|error| error.to_string())?;
     native.args.retain(|word| word != "/dev/stdin");
     let Some(bytes) = native.input else { return Ok(true) };
-    crate::check::before_submitting(name, &bytes, scheduler, &native.args, config)
+    before_submitting(name, &bytes, scheduler, &native.args, config)
 }
