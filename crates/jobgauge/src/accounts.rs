@@ -7,8 +7,8 @@ use jobgauge_model::Text;
 use jobgauge_render::text::harmless;
 use jobgauge_store::{Catalogue, Principal, Role};
 
+use crate::console::unless_closed;
 use crate::options::one_of;
-use crate::show::unless_closed;
 use crate::site_options::{DataAndConfig, must_exist, open_store};
 
 #[derive(clap::Args)]

@@ -1,13 +1,13 @@
 //! `jobgauge agent`: samples this node and its jobs for a server.
 
 use std::env;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use jobgauge_agent::{LoginPolicy, Settings, Stop};
 use jobgauge_model::{Bytes, Seconds, Text, short_host};
 
+use crate::console::print_line;
 use crate::log::Log;
 use crate::remote::Token;
 
@@ -111,10 +111,7 @@ pub fn main(args: Args) -> Result<(), String> {
     }
     if args.once {
         let sample = jobgauge_agent::sample_once(&settings).map_err(|error| error.to_string())?;
-        return match writeln!(io::stdout(), "{sample}") {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.to_string()),
-            _ => Ok(()),
-        };
+        return print_line(sample);
     }
     let client = args.server.map(|server| args.token.client(&server, TIMEOUT)).transpose()?;
     let stop = Stop::on_signals().map_err(|error| format!("cannot take signals: {error}"))?;

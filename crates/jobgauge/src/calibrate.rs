@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use jobgauge_calibrate::{Calibration, calibrate};
 use serde_json::json;
 
-use crate::show::{complain, unless_closed};
+use crate::console::{complain, unless_closed};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,11 +6,11 @@ use jobgauge_model::Scheduler;
 use jobgauge_render::text::harmless;
 use jobgauge_schedulers::{BatchSystem, Host, JobRef, batch_system};
 
+use crate::console::print_line;
 use crate::host::this_host;
 use crate::options::Site;
 use crate::queue::own_jobs_named;
 use crate::scheduler::choose;
-use crate::show::print_line;
 
 #[derive(clap::Args)]
 pub struct Args {

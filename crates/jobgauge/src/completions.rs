@@ -2,7 +2,7 @@
 
 use clap_complete::Shell;
 
-use crate::show::print;
+use crate::console::print;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

@@ -8,7 +8,7 @@ use jobgauge_render::text::harmless;
 use jobgauge_scripts::check;
 use jobgauge_site::Config;
 
-use crate::show::{terminal, unless_closed};
+use crate::console::{terminal, unless_closed};
 
 const WIDEST_PAGE: usize = 80;
 

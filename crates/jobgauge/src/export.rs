@@ -1,6 +1,5 @@
 //! `jobgauge export`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -9,9 +8,9 @@ use jobgauge_render::text::harmless;
 use jobgauge_site::parse_time;
 use jobgauge_store::Criteria;
 
+use crate::console::print_line;
 use crate::options::Site;
 use crate::progress::Bar;
-use crate::show::unless_closed;
 use crate::site_options::Data;
 
 #[derive(clap::Args)]
@@ -57,10 +56,5 @@ pub fn main(Args { folder, clusters, since, until, data, site }: &Args) -> Resul
     }
     let clusters: Vec<_> = counts.keys().map(|cluster| harmless(cluster)).collect();
     let jobs = count(counts.values().sum::<u64>(), "job");
-    unless_closed(writeln!(
-        io::stdout(),
-        "{jobs} of {} written to {}",
-        clusters.join(", "),
-        folder.display()
-    ))
+    print_line(format_args!("{jobs} of {} written to {}", clusters.join(", "), folder.display()))
 }

@@ -1,6 +1,5 @@
 //! `jobgauge import`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -9,10 +8,10 @@ use jobgauge_monitor::{Error, ImportError, Imported};
 use jobgauge_render::text::harmless;
 use jobgauge_store::OldId;
 
+use crate::console::{list_skipped, print_line};
 use crate::options::Site;
 use crate::progress::Bar;
 use crate::report::with_remedy;
-use crate::show::{list_skipped, unless_closed};
 use crate::site_options::Data;
 
 #[derive(clap::Args)]
@@ -55,7 +54,7 @@ pub fn main(Args { paths, cluster, links_from, data, site }: &Args) -> Result<()
         }
     })?;
     list_skipped(&imported.skipped);
-    unless_closed(io::stdout().write_all(summary(&imported).as_bytes()))
+    print_line(summary(&imported))
 }
 
 fn summary(imported: &Imported) -> String {
@@ -85,5 +84,5 @@ fn summary(imported: &Imported) -> String {
         let tags = count(*private_tags, "private tag");
         text += &format!("\nLeft out {tags}: here, whoever sees a job sees its tags");
     }
-    text + "\n"
+    text
 }

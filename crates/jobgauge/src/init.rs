@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use jobgauge_site::follow::{Probed, probe};
 use jobgauge_site::{Described, FollowConfig, draft};
 
+use crate::console::{complain, print_line, unless_closed};
 use crate::host::this_host;
 use crate::options::Site;
-use crate::show::{complain, unless_closed};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,10 +42,7 @@ pub fn main(Args { output, force, site }: &Args) -> Result<(), String> {
     let text = draft(&clusters);
     let Some(path) = output else { return unless_closed(io::stdout().write_all(text.as_bytes())) };
     write(path, &text, *force).map_err(|error| format!("{}: {error}", path.display()))?;
-    unless_closed(writeln!(
-        io::stdout(),
-        "Wrote {path:?}. Check it with: jobgauge doctor --config {path:?}"
-    ))
+    print_line(format_args!("Wrote {path:?}. Check it with: jobgauge doctor --config {path:?}"))
 }
 
 fn describe(Probed { scheduler, table, answers, .. }: Probed) -> Option<Described> {

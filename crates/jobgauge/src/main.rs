@@ -11,6 +11,7 @@ mod cancel;
 mod check;
 mod compare;
 mod completions;
+mod console;
 #[cfg(feature = "server")]
 mod demo;
 mod doctor;
@@ -143,7 +144,7 @@ const TROUBLE: u8 = 2;
 fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| run::exit_on_usage(&error));
     perform(cli.command).unwrap_or_else(|message| {
-        show::complain(&message);
+        console::complain(&message);
         ExitCode::from(TROUBLE)
     })
 }

@@ -78,6 +78,14 @@ pub enum Format {
     Seff,
 }
 
+/// How reports are shown.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub format: Format,
+    pub ascii: bool,
+    pub map: bool,
+}
+
 /// The flags of `scale`, `compare` and `usage`, whose results have no form in seff's lines.
 #[derive(Args)]
 pub struct Study {
@@ -129,6 +137,10 @@ impl Shared {
     /// Whether a server's verdicts answer another question than these flags ask.
     pub fn changes_verdicts(&self) -> bool {
         self.site.changes_verdicts() || !self.allocation().is_empty()
+    }
+
+    pub fn look(&self) -> Look {
+        Look { format: self.format, ascii: self.ascii, map: self.map }
     }
 
     pub fn allocation(&self) -> Resources {

@@ -6,10 +6,10 @@ use jobgauge_render::{csv, json, text};
 use jobgauge_schedulers::{BatchSystem, Host, batch_system};
 use jobgauge_site::{Filter, Reports, prepare, user_name};
 
+use crate::console::{complain, list_skipped, print, print_line};
 use crate::host::this_host;
 use crate::options::Site;
 use crate::scheduler::choose;
-use crate::show::{complain, list_skipped, print, print_line};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -33,7 +33,7 @@ pub fn leave(
     gathered.rewind();
     let save = |path| io::copy(&mut gathered, &mut File::create(path)?);
     match output.zip(output.map(save).and_then(Result::err)) {
-        Some((path, error)) => crate::show::complain(&format!(
+        Some((path, error)) => crate::console::complain(&format!(
             "cannot write {}: {error}; the recordings stay in {}",
             path.display(),
             gathered.folder().display()

@@ -12,11 +12,12 @@ use jobgauge_site::{
     Reports, gather, gather_served, parse_time,
 };
 
+use crate::console::{complain, list_skipped};
 use crate::host::this_host;
 use crate::options::{Shared, one_of};
 use crate::progress::Bar;
 use crate::remote::Token;
-use crate::show::{complain, list_skipped, show};
+use crate::show::show;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -142,7 +143,7 @@ pub fn main(Args { ids, from, job_output, shared, filters, server }: Args) -> Re
             "no jobs match"
         });
     }
-    let shown = show(io::stdout().lock(), &reports, &skipped, &shared);
+    let shown = show(io::stdout().lock(), &reports, &skipped, shared.look());
     // The process is about to end, and freeing a million runs one by one would only delay that.
     std::mem::forget(reports);
     std::mem::forget(runs);

@@ -2,9 +2,8 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -14,10 +13,11 @@ use jobgauge_recording::{Exit, Rank};
 use jobgauge_schedulers::{EnclosingJob, Host, batch_system};
 use jobgauge_site::{Config, Dialects, Reports};
 
+use crate::console::complain;
 use crate::host::this_host;
 use crate::options::Shared;
 use crate::ranks;
-use crate::show::{complain, show};
+use crate::show::{create, show_aside};
 
 /// For bad usage too, since any lower status could be the command's.
 const OWN_ERROR: u8 = 125;
@@ -126,10 +126,7 @@ fn judge(
     let reports = Reports::new(&runs, (0..runs.len()).collect(), &config.policy)
         .in_dialects(Dialects::new(config, None))
         .with_energy(&config.accounting);
-    match report {
-        Some(file) => show(file, &reports, &[], &args.shared),
-        None => show(io::stderr().lock(), &reports, &[], &args.shared),
-    }
+    show_aside(report, &reports, args.shared.look())
 }
 
 fn complain_of_loss(cause: String) {
@@ -198,10 +195,6 @@ fn part_of(mut job: Job, part: Resources) -> Job {
         job.request.tasks = job.request.tasks.and_then(scaled);
     }
     Job { allocated: part, ..job }
-}
-
-pub fn create(path: &Path) -> Result<File, String> {
-    File::create(path).map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 /// Only of a regular file: both may well go to `/dev/null`.

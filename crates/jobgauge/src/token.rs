@@ -7,7 +7,7 @@ use jobgauge_model::{Seconds, Text, count};
 use jobgauge_store::{Catalogue, Principal, Role, TokenInfo};
 
 use crate::accounts::{Outcome, Who, print_table};
-use crate::show::complain;
+use crate::console::complain;
 
 #[derive(clap::Subcommand)]
 pub enum Action {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jobgauge_store::{ADVISED_PASSWORD_CHARS, Account, Catalogue, Principal, Role};
 
 use crate::accounts::{Outcome, Who, print_table};
-use crate::show::complain;
+use crate::console::complain;
 
 /// Past what the store takes, which then names its limit.
 const MOST_BYTES_READ: u64 = 64 << 10;

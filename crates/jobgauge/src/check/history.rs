@@ -9,10 +9,10 @@ use jobgauge_scripts::check::History;
 use jobgauge_site::{Config, Filter, Gathered, Order, Reports, gather};
 
 use super::cluster::Clusters;
+use crate::console::list_skipped;
 use crate::host::this_host;
 use crate::progress::Bar;
 use crate::report::{Server, with_remedy};
-use crate::show::list_skipped;
 
 const LOOKS_BACK: SignedDuration = SignedDuration::from_hours(30 * 24);
 

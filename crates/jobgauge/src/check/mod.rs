@@ -20,10 +20,10 @@ use jobgauge_site::Config;
 
 pub use self::cluster::Clusters;
 use self::history::Past;
+use crate::console::{complain, terminal, unless_closed};
 use crate::host::this_host;
 use crate::options::Site;
 use crate::report::Server;
-use crate::show::{complain, terminal, unless_closed};
 
 pub const HAS_ERRORS: u8 = 1;
 const STANDARD_INPUT: &str = "-";

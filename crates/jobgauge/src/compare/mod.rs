@@ -11,10 +11,10 @@ use jobgauge_study::comparison::{Comparison, Side, Trial, compare};
 
 use self::operand::Operand;
 use crate::bench::{self, MOST_RUNS};
+use crate::console::print;
 use crate::host::this_host;
 use crate::options::{Study, StudyFormat};
 use crate::report::{Server, find};
-use crate::show::print;
 
 const EXAMPLES: &str = "Examples:
   jobgauge compare './md-old in.tpr' './md-new in.tpr'

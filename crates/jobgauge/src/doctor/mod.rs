@@ -19,9 +19,9 @@ use jobgauge_model::count;
 use jobgauge_render::text::harmless;
 use serde::Serialize;
 
+use crate::console::{terminal, unless_closed};
 use crate::options::Site;
 use crate::remote::Token;
-use crate::show::{terminal, unless_closed};
 
 #[derive(clap::Args)]
 pub struct Args {

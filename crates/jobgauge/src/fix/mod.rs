@@ -18,10 +18,10 @@ use jobgauge_site::{Config, Dialects, Filter, Gathered, Order, Patient};
 use self::reasons::say;
 use self::source::Source;
 use crate::check::Clusters;
+use crate::console::unless_closed;
 use crate::host::this_host;
 use crate::options::{Allocation, Site, one_of};
 use crate::report::{Server, find};
-use crate::show::unless_closed;
 
 #[derive(clap::Args)]
 pub struct Args {

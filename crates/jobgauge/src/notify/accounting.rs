@@ -14,10 +14,10 @@ use jobgauge_site::{
 };
 
 use super::{Args, Format, name_cluster, state_file};
+use crate::console::{complain, list_skipped, unless_closed};
 use crate::host::this_host;
 use crate::progress::Bar;
 use crate::report::with_remedy;
-use crate::show::{complain, list_skipped, unless_closed};
 
 pub fn notify(args: &Args, config: &Config, notifier: &Notifier) -> Result<ExitCode, String> {
     let (path, host) =

@@ -17,9 +17,9 @@ use jobgauge_render::text::harmless;
 use jobgauge_site::Config;
 
 use super::{state_file, verdict};
+use crate::console::complain;
 use crate::host::this_host;
 use crate::options::Site;
-use crate::show::complain;
 
 /// For each of the steps but the wait. OpenPBS ends an epilogue after 30 s, and Grid Engine its
 /// mailer after 60 s.

@@ -16,8 +16,8 @@ use jobgauge_notify::{Message, Notifier, TEMPLATES};
 use jobgauge_render::text::harmless;
 use jobgauge_site::Config;
 
+use crate::console::{complain, unless_closed};
 use crate::options::Site;
-use crate::show::{complain, unless_closed};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

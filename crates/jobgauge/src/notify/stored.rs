@@ -13,7 +13,7 @@ use jobgauge_store::{Catalogue, Outgoing, OutgoingState};
 use serde_json::json;
 
 use super::{Args, Format};
-use crate::show::{complain, unless_closed};
+use crate::console::{complain, unless_closed};
 
 pub fn notify(args: &Args, config: Config) -> Result<ExitCode, String> {
     let now = Timestamp::now();

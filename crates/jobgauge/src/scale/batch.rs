@@ -8,9 +8,9 @@ use jobgauge_site::{Config, prepare};
 use jobgauge_study::scaling::SizeUnit;
 
 use super::{Args, Found, jobs};
+use crate::console::{complain, print};
 use crate::host::this_host;
 use crate::scheduler::choose;
-use crate::show::{complain, print};
 use crate::submit::wording;
 
 const MOST_JOBS: usize = 200;

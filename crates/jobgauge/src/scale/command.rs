@@ -8,7 +8,7 @@ use jobgauge_study::scaling::SizeUnit;
 
 use super::{Args, Found, jobs};
 use crate::bench::{self, Bench, MOST_RUNS, Task, shell};
-use crate::show::complain;
+use crate::console::complain;
 
 const PLACEHOLDER: &str = "{cpus}";
 const SIZE_VARIABLE: &str = "JOBGAUGE_CPUS";

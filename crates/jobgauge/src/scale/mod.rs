@@ -13,9 +13,9 @@ use jobgauge_render::{csv, html, json, text};
 use jobgauge_study::Caution;
 use jobgauge_study::scaling::{Question, Run, Scaling, SizeUnit};
 
+use crate::console::print;
 use crate::options::{Study, StudyFormat};
 use crate::report::{Filters, Server};
-use crate::show::print;
 
 const MOST_GROUPS: usize = 200;
 const MOST_SIZES_A_STUDY: usize = 2000;

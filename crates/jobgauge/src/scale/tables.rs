@@ -10,8 +10,8 @@ use jobgauge_schedulers::{Input, batch_system};
 use jobgauge_study::table::{self, Columns, MOST_BYTES};
 
 use super::{Args, Found};
+use crate::console::list_skipped;
 use crate::report::Filters;
-use crate::show::list_skipped;
 
 const MOST_PIPED_BYTES: u64 = 1 << 30;
 

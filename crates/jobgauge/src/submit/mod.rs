@@ -21,9 +21,9 @@ use jobgauge_site::Config;
 pub use self::args::Args;
 use crate::cancel::{as_known, named};
 use crate::check::{HAS_ERRORS, before_submitting};
+use crate::console::{complain, print_line};
 use crate::host::this_host;
 use crate::scheduler::choose;
-use crate::show::{complain, print_line};
 
 const STANDARD_INPUT: &str = "<stdin>";
 
@@ -67,7 +67,7 @@ pub fn main(args: &Args) -> Result<ExitCode, String> {
         return Err(format!("cannot run {}: {error}", native.program));
     }
     // Before the job exists, so that its verdict has somewhere to go.
-    let report = args.report.as_deref().map(crate::run::create).transpose()?;
+    let report = args.report.as_deref().map(crate::show::create).transpose()?;
     let submitted = system.submit(&submission, &host).map_err(|error| error.to_string())?;
     if !submitted.remarks.is_empty() {
         complain(&submitted.remarks);

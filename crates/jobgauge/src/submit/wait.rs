@@ -1,7 +1,6 @@
 //! `--wait`: the job's end, its verdict and its status.
 
 use std::fs::File;
-use std::io;
 use std::process::ExitCode;
 
 use jobgauge_model::{Job, Scheduler, State};
@@ -9,9 +8,11 @@ use jobgauge_schedulers::{Outcome, await_end, batch_system};
 use jobgauge_site::{Config, Dialects, Filter, Gathered, Order, Reports, gather};
 
 use super::{Args, measure};
+use crate::console::complain;
 use crate::host::this_host;
+use crate::options::Look;
 use crate::progress::Bar;
-use crate::show::{complain, show_as};
+use crate::show::show_aside;
 
 /// For a job that failed without an exit code.
 const FAILED: u8 = 1;
@@ -55,10 +56,7 @@ pub fn until_verdict(
     let reports = Reports::new(&runs, chosen, &config.policy)
         .in_dialects(Dialects::new(config, None))
         .with_energy(&config.accounting);
-    match report {
-        Some(file) => show_as(file, &reports, &[], args.format, args.ascii)?,
-        None => show_as(io::stderr().lock(), &reports, &[], args.format, args.ascii)?,
-    }
+    show_aside(report, &reports, Look { format: args.format, ascii: args.ascii, map: false })?;
     Ok(status.into())
 }
 

@@ -13,12 +13,12 @@ use jobgauge_site::{
     Config, GatherError, PeriodWords, QuotaReader, ServedUsage, Usage, gather_usage, user_name,
 };
 
+use crate::console::{complain, list_skipped, print};
 use crate::host::this_host;
 use crate::options::{Study, StudyFormat, one_of};
 use crate::progress::Bar;
 use crate::remote::Token;
 use crate::report::with_remedy;
-use crate::show::{complain, list_skipped, print};
 
 const SOURCES: &str = "Where the usage comes from";
 const FILTERS: &str = "Filters";

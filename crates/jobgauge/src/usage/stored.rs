@@ -6,7 +6,7 @@ use jobgauge_model::count;
 use jobgauge_site::Config;
 use jobgauge_store::{Principal, Role};
 
-use crate::show::complain;
+use crate::console::complain;
 use crate::site_options::Data;
 
 #[derive(clap::Args)]
