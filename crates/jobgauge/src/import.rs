@@ -9,9 +9,9 @@ use jobgauge_render::text::harmless;
 use jobgauge_store::OldId;
 
 use crate::console::{list_skipped, print_line};
+use crate::lookup::with_remedy;
 use crate::options::Site;
 use crate::progress::Bar;
-use crate::report::with_remedy;
 use crate::site_options::Data;
 
 #[derive(clap::Args)]

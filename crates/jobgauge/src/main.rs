@@ -18,6 +18,7 @@ mod doctor;
 mod explain;
 #[cfg(feature = "server")]
 mod export;
+mod filters;
 mod fix;
 mod following;
 mod host;
@@ -27,6 +28,7 @@ mod init;
 #[cfg(all(test, feature = "server"))]
 mod interface;
 mod log;
+mod lookup;
 mod man;
 #[cfg(feature = "server")]
 mod migrate;

@@ -1,4 +1,4 @@
-//! Finds the token with which a command talks to a server.
+//! Finds the server that a command talks to, and the token for it.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -6,6 +6,8 @@ use std::{env, fs};
 
 use jobgauge_client::Client;
 use jobgauge_model::read_settings;
+use jobgauge_schedulers::Host;
+use jobgauge_site::Config;
 
 #[derive(clap::Args)]
 pub struct Token {
@@ -37,4 +39,9 @@ impl Token {
         let token = self.find()?.ok_or("no token: set JOBGAUGE_TOKEN, or give --token-file")?;
         Client::new(url, &token, timeout).map_err(|error| error.to_string())
     }
+}
+
+/// The one that is asked if no flag names another.
+pub fn usual_server<'a>(config: &'a Config, host: &'a Host) -> Option<&'a str> {
+    host.var("JOBGAUGE_SERVER").or(config.server.url.as_deref())
 }

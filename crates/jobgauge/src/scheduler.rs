@@ -24,3 +24,7 @@ pub fn choose(config: &Config, host: &Host, hint: Option<Scheduler>) -> Result<S
             .into()
     })
 }
+
+pub fn is_any_installed(host: &Host) -> bool {
+    Scheduler::ALL.into_iter().any(|scheduler| batch_system(scheduler).is_installed(host))
+}

@@ -11,8 +11,8 @@ use jobgauge_site::{Config, Filter, Gathered, Order, Reports, gather};
 use super::cluster::Clusters;
 use crate::console::list_skipped;
 use crate::host::this_host;
+use crate::lookup::{Server, with_remedy};
 use crate::progress::Bar;
-use crate::report::{Server, with_remedy};
 
 const LOOKS_BACK: SignedDuration = SignedDuration::from_hours(30 * 24);
 

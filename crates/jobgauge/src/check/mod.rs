@@ -22,8 +22,8 @@ pub use self::cluster::Clusters;
 use self::history::Past;
 use crate::console::{complain, terminal, unless_closed};
 use crate::host::this_host;
+use crate::lookup::Server;
 use crate::options::Site;
-use crate::report::Server;
 
 pub const HAS_ERRORS: u8 = 1;
 const STANDARD_INPUT: &str = "-";

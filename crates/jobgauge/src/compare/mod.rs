@@ -13,8 +13,8 @@ use self::operand::Operand;
 use crate::bench::{self, MOST_RUNS};
 use crate::console::print;
 use crate::host::this_host;
+use crate::lookup::{Server, find};
 use crate::options::{Study, StudyFormat};
-use crate::report::{Server, find};
 
 const EXAMPLES: &str = "Examples:
   jobgauge compare './md-old in.tpr' './md-new in.tpr'

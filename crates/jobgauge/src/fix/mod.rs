@@ -20,8 +20,8 @@ use self::source::Source;
 use crate::check::Clusters;
 use crate::console::unless_closed;
 use crate::host::this_host;
+use crate::lookup::{Server, find};
 use crate::options::{Allocation, Site, one_of};
-use crate::report::{Server, find};
 
 #[derive(clap::Args)]
 pub struct Args {

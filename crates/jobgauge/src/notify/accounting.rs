@@ -16,8 +16,8 @@ use jobgauge_site::{
 use super::{Args, Format, name_cluster, state_file};
 use crate::console::{complain, list_skipped, unless_closed};
 use crate::host::this_host;
+use crate::lookup::with_remedy;
 use crate::progress::Bar;
-use crate::report::with_remedy;
 
 pub fn notify(args: &Args, config: &Config, notifier: &Notifier) -> Result<ExitCode, String> {
     let (path, host) =

@@ -11,8 +11,8 @@ use jobgauge_study::{Caution, ran_to_its_end};
 use super::{Args, Found};
 use crate::console::list_skipped;
 use crate::host::this_host;
+use crate::lookup::find;
 use crate::options::is_job_id;
-use crate::report::find;
 
 /// Below this, a second of rounding is over 5 % of the time.
 const COARSE: Seconds = Seconds(20.0);

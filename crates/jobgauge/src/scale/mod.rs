@@ -14,8 +14,9 @@ use jobgauge_study::Caution;
 use jobgauge_study::scaling::{Question, Run, Scaling, SizeUnit};
 
 use crate::console::print;
+use crate::filters::Filters;
+use crate::lookup::Server;
 use crate::options::{Study, StudyFormat};
-use crate::report::{Filters, Server};
 
 const MOST_GROUPS: usize = 200;
 const MOST_SIZES_A_STUDY: usize = 2000;

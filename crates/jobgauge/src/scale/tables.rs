@@ -11,7 +11,7 @@ use jobgauge_study::table::{self, Columns, MOST_BYTES};
 
 use super::{Args, Found};
 use crate::console::list_skipped;
-use crate::report::Filters;
+use crate::filters::Filters;
 
 const MOST_PIPED_BYTES: u64 = 1 << 30;
 

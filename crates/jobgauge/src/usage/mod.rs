@@ -6,19 +6,20 @@ mod stored;
 use std::path::PathBuf;
 
 use jobgauge_ledger::{By, Period, Question, Statement};
-use jobgauge_model::{Scheduler, Text};
+use jobgauge_model::Text;
 use jobgauge_render::{csv, html, json, text};
-use jobgauge_schedulers::{Host, batch_system};
+use jobgauge_schedulers::Host;
 use jobgauge_site::{
     Config, GatherError, PeriodWords, QuotaReader, ServedUsage, Usage, gather_usage, user_name,
 };
 
 use crate::console::{complain, list_skipped, print};
 use crate::host::this_host;
+use crate::lookup::with_remedy;
 use crate::options::{Study, StudyFormat, one_of};
 use crate::progress::Bar;
-use crate::remote::Token;
-use crate::report::with_remedy;
+use crate::remote::{Token, usual_server};
+use crate::scheduler::is_any_installed;
 
 const SOURCES: &str = "Where the usage comes from";
 const FILTERS: &str = "Filters";
@@ -168,7 +169,7 @@ impl Args {
         if let Some(url) = &self.server {
             return ask(url.as_str());
         }
-        let usual = host.var("JOBGAUGE_SERVER").or(config.server.url.as_deref());
+        let usual = usual_server(config, host);
         let Some(url) = usual.filter(|_| self.from.is_empty() && !self.no_server) else {
             return Ok(None);
         };
@@ -180,7 +181,7 @@ impl Args {
             return Ok(None);
         }
         ask(url).or_else(|error| {
-            if !Scheduler::ALL.into_iter().any(|one| batch_system(one).is_installed(host)) {
+            if !is_any_installed(host) {
                 return Err(error);
             }
             complain(&format!("{error}; asking the scheduler instead"));
