@@ -1,15 +1,12 @@
 //! `jobgauge cancel`
 
-use std::collections::BTreeMap;
-
-use jobgauge_model::Scheduler;
 use jobgauge_render::text::harmless;
-use jobgauge_schedulers::{BatchSystem, Host, JobRef, batch_system};
+use jobgauge_schedulers::{JobRef, batch_system};
 
 use crate::console::print_line;
 use crate::host::this_host;
 use crate::options::Site;
-use crate::queue::own_jobs_named;
+use crate::queued::{as_known, named};
 use crate::scheduler::choose;
 
 #[derive(clap::Args)]
@@ -57,30 +54,4 @@ pub fn main(args: &Args) -> Result<(), String> {
         _ => format!("{error}\nIt was asked to cancel {}.", labels.join(", ")),
     })?;
     labels.iter().try_for_each(|label| print_line(format_args!("cancelled {}", harmless(label))))
-}
-
-/// The user's jobs and whole arrays of these names, each with its number and name.
-pub fn named(
-    patterns: &[&str],
-    system: &dyn BatchSystem,
-    host: &Host,
-) -> Result<Vec<(JobRef, String)>, String> {
-    if patterns.is_empty() {
-        return Ok(Vec::new());
-    }
-    let families = own_jobs_named(patterns, system, host)?.into_iter().filter_map(|job| {
-        let family = JobRef::family_of(&job)?;
-        let label = format!("{} \"{}\"", family.number, job.name?);
-        Some((family.number, (family, label)))
-    });
-    Ok(families.collect::<BTreeMap<_, _>>().into_values().collect())
-}
-
-/// PBS knows an array only as `4711[]`. If it does not answer, the id stays as it was typed.
-pub fn as_known(job: JobRef, scheduler: Scheduler, host: &Host) -> JobRef {
-    if scheduler != Scheduler::Pbs {
-        return job;
-    }
-    let left = batch_system(scheduler).remainder(&job, host).unwrap_or_default();
-    job.as_seen_among(left.iter().map(|queued| &queued.job))
 }

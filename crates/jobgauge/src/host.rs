@@ -1,8 +1,8 @@
-//! This machine, as the schedulers crate needs to know it.
+//! This machine, and who runs us on it.
 
 use jiff::Timestamp;
 use jobgauge_schedulers::Host;
-use jobgauge_site::Config;
+use jobgauge_site::{Config, user_name};
 
 pub fn this_host(config: &Config) -> Host {
     let as_text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
@@ -16,4 +16,8 @@ pub fn this_host(config: &Config) -> Host {
         now: Timestamp::now(),
         timeout: config.command_timeout,
     }
+}
+
+pub fn this_user(host: &Host) -> Result<String, String> {
+    user_name(host).ok_or_else(|| "cannot tell who you are: neither `id` nor $USER says".into())
 }

@@ -37,6 +37,7 @@ mod options;
 mod progress;
 mod push;
 mod queue;
+mod queued;
 mod ranks;
 mod remote;
 mod report;

@@ -1,13 +1,13 @@
 //! `jobgauge queue` and `jobgauge nodes`
 
 use clap::ValueEnum;
-use jobgauge_model::{Evidence, Job, Queued, Scheduler, Text};
+use jobgauge_model::{Evidence, Queued, Text};
 use jobgauge_render::{csv, json, text};
-use jobgauge_schedulers::{BatchSystem, Host, batch_system};
-use jobgauge_site::{Filter, Reports, prepare, user_name};
+use jobgauge_schedulers::batch_system;
+use jobgauge_site::{Filter, Reports, prepare};
 
 use crate::console::{complain, list_skipped, print, print_line};
-use crate::host::this_host;
+use crate::host::{this_host, this_user};
 use crate::options::Site;
 use crate::scheduler::choose;
 
@@ -73,7 +73,7 @@ pub fn main(Args { ids, user, all_users, project, name, view }: Args) -> Result<
     let host = this_host(&config);
     let system = batch_system(choose(&config, &host, None)?);
     let is_own = user.is_empty() && ids.is_empty() && project.is_empty() && !all_users;
-    let users = if is_own { vec![me(&host)?] } else { user };
+    let users = if is_own { vec![this_user(&host)?] } else { user };
     if view.dry_run {
         return print_line(system.queue_command(&users));
     }
@@ -128,42 +128,4 @@ impl View {
     fn shows<'a>(&self, mut queues: impl Iterator<Item = &'a str>) -> bool {
         self.queue.is_empty() || queues.any(|queue| self.queue.iter().any(|it| it == queue))
     }
-}
-
-/// The user's own jobs in the queue that have any of these names, each of which must be found.
-pub fn own_jobs_named(
-    patterns: &[&str],
-    system: &dyn BatchSystem,
-    host: &Host,
-) -> Result<Vec<Job>, String> {
-    let users = vec![me(host)?];
-    let listing = system.queue(&users, host).map_err(|error| error.to_string())?;
-    let named = |patterns: &[&str]| {
-        let names = patterns.iter().map(|pattern| pattern.to_string()).collect();
-        Filter { names, users: users.clone(), ..Filter::default() }
-    };
-    let (any, jobs) =
-        (named(patterns), listing.jobs.into_iter().map(|queued| with_arrays_name(queued.job)));
-    let jobs: Vec<_> = jobs.filter(|job| any.matches(job)).collect();
-    let is_found = |pattern: &str| {
-        let filter = named(&[pattern]);
-        jobs.iter().any(|job| filter.matches(job))
-    };
-    match patterns.iter().find(|pattern| !is_found(pattern)) {
-        Some(pattern) => Err(format!("none of your jobs in the queue is named {pattern}")),
-        None => Ok(jobs),
-    }
-}
-
-/// Torque names each task `sweep-3`, but a name stands for the whole array.
-fn with_arrays_name(mut job: Job) -> Job {
-    let index =
-        job.array.and_then(|task| task.index).filter(|_| job.scheduler == Some(Scheduler::Pbs));
-    let of_array = || job.name.as_ref()?.strip_suffix(&format!("-{}", index?)).map(Text::from);
-    job.name = of_array().or(job.name);
-    job
-}
-
-fn me(host: &Host) -> Result<String, String> {
-    user_name(host).ok_or_else(|| "cannot tell who you are: neither `id` nor $USER says".into())
 }

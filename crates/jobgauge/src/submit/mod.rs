@@ -19,10 +19,10 @@ use jobgauge_scripts::{ReadError, Script};
 use jobgauge_site::Config;
 
 pub use self::args::Args;
-use crate::cancel::{as_known, named};
 use crate::check::{HAS_ERRORS, before_submitting};
 use crate::console::{complain, print_line};
 use crate::host::this_host;
+use crate::queued::{as_known, named};
 use crate::scheduler::choose;
 
 const STANDARD_INPUT: &str = "<stdin>";
