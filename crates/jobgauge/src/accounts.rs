@@ -8,8 +8,8 @@ use jobgauge_render::text::harmless;
 use jobgauge_store::{Catalogue, Principal, Role};
 
 use crate::console::unless_closed;
+use crate::data_folder::{DataAndConfig, must_exist, open_store};
 use crate::options::one_of;
-use crate::site_options::{DataAndConfig, must_exist, open_store};
 
 #[derive(clap::Args)]
 pub struct Args<Action: clap::Subcommand> {

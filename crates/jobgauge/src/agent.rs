@@ -1,6 +1,5 @@
 //! `jobgauge agent`: samples this node and its jobs for a server.
 
-use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,6 +7,8 @@ use jobgauge_agent::{LoginPolicy, Settings, Stop};
 use jobgauge_model::{Bytes, Seconds, Text, short_host};
 
 use crate::console::print_line;
+use crate::folders;
+use crate::host::is_root;
 use crate::log::Log;
 use crate::remote::Token;
 
@@ -106,7 +107,7 @@ pub fn main(args: Args) -> Result<(), String> {
         ..Settings::default()
     };
     args.log.start();
-    if !rustix::process::geteuid().is_root() {
+    if !is_root() {
         tracing::warn!("not running as root, so other users' jobs are seen in part or not at all");
     }
     if args.once {
@@ -120,14 +121,9 @@ pub fn main(args: Args) -> Result<(), String> {
 
 /// One for each host, because nodes may share the file system.
 fn usual_spool(host: Option<&str>) -> Option<PathBuf> {
-    let var = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let folder = match rustix::process::geteuid().is_root() {
+    let folder = match is_root() {
         true => "/var/spool/jobgauge".into(),
-        false => {
-            let state =
-                var("XDG_STATE_HOME").or_else(|| Some(var("HOME")?.join(".local/state")))?;
-            state.join("jobgauge/spool")
-        }
+        false => folders::own_state()?.join("spool"),
     };
     let system = rustix::system::uname();
     Some(folder.join(host.unwrap_or(short_host(&system.nodename().to_string_lossy()))))

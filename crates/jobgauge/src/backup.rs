@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use jobgauge_model::count;
 use jobgauge_store::{Backup, DamagedFile, Part, back_up};
 
-use crate::site_options::DataAndConfig;
+use crate::data_folder::DataAndConfig;
 
 #[derive(clap::Args)]
 pub struct Args {

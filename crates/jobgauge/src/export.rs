@@ -9,9 +9,9 @@ use jobgauge_site::parse_time;
 use jobgauge_store::Criteria;
 
 use crate::console::print_line;
+use crate::data_folder::Data;
 use crate::options::Site;
 use crate::progress::Bar;
-use crate::site_options::Data;
 
 #[derive(clap::Args)]
 pub struct Args {

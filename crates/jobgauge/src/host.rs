@@ -21,3 +21,7 @@ pub fn this_host(config: &Config) -> Host {
 pub fn this_user(host: &Host) -> Result<String, String> {
     user_name(host).ok_or_else(|| "cannot tell who you are: neither `id` nor $USER says".into())
 }
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}

@@ -9,10 +9,10 @@ use jobgauge_render::text::harmless;
 use jobgauge_store::OldId;
 
 use crate::console::{list_skipped, print_line};
+use crate::data_folder::Data;
 use crate::lookup::with_remedy;
 use crate::options::Site;
 use crate::progress::Bar;
-use crate::site_options::Data;
 
 #[derive(clap::Args)]
 pub struct Args {

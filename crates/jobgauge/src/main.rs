@@ -13,6 +13,8 @@ mod compare;
 mod completions;
 mod console;
 #[cfg(feature = "server")]
+mod data_folder;
+#[cfg(feature = "server")]
 mod demo;
 mod doctor;
 mod explain;
@@ -20,6 +22,7 @@ mod explain;
 mod export;
 mod filters;
 mod fix;
+mod folders;
 mod following;
 mod host;
 #[cfg(feature = "server")]
@@ -48,8 +51,6 @@ mod scheduler;
 #[cfg(feature = "server")]
 mod serve;
 mod show;
-#[cfg(feature = "server")]
-mod site_options;
 mod submit;
 #[cfg(feature = "server")]
 mod token;

@@ -6,7 +6,7 @@ use indicatif::ProgressBar;
 use jobgauge_model::count;
 use jobgauge_store::{Moved, Part, move_next_part};
 
-use crate::site_options::{DataAndConfig, must_exist};
+use crate::data_folder::{DataAndConfig, must_exist};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,6 +9,8 @@ use jobgauge_model::read_settings;
 use jobgauge_schedulers::Host;
 use jobgauge_site::Config;
 
+use crate::folders;
+
 #[derive(clap::Args)]
 pub struct Token {
     /// The file that holds the server's token [default: JOBGAUGE_TOKEN is the token, or else
@@ -20,13 +22,11 @@ pub struct Token {
 impl Token {
     /// `None` if no token is given and there is none in the usual place.
     pub fn find(&self) -> Result<Option<String>, String> {
-        let var = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        if let (None, Some(token)) = (&self.token_file, var("JOBGAUGE_TOKEN")) {
-            return Ok(Some(token));
+        let given = env::var("JOBGAUGE_TOKEN").ok().filter(|token| !token.is_empty());
+        if self.token_file.is_none() && given.is_some() {
+            return Ok(given);
         }
-        let own = var("XDG_CONFIG_HOME").or_else(|| Some(var("HOME")? + "/.config"));
-        let usual =
-            own.map(|own| PathBuf::from(own).join("jobgauge/token")).filter(|path| path.exists());
+        let usual = folders::own_config().map(|own| own.join("token")).filter(|path| path.exists());
         let read = |path: PathBuf| {
             fs::File::open(&path)
                 .and_then(read_settings)

@@ -12,11 +12,11 @@ use jobgauge_site::Config;
 use jobgauge_store::{LinkUse, Principal, Role};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use crate::data_folder::Data;
 use crate::doctor::folder::{MOVE_IT, network_file_system};
 use crate::following::Following;
 use crate::log::Log;
 use crate::options::Site;
-use crate::site_options::Data;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -31,7 +31,7 @@ pub struct Args {
 
     #[cfg(feature = "server")]
     #[command(flatten)]
-    data: crate::site_options::Data,
+    data: crate::data_folder::Data,
 
     /// A server to check; with a support or admin token, also its agents [default: server.url in
     /// the configuration]

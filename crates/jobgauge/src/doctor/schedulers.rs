@@ -9,7 +9,7 @@ use jobgauge_site::Config;
 use jobgauge_site::follow::{Answers, Probed, probe};
 
 use super::{Checks, MOST_CLOCK_OFFSET_S, SET_CLOCKS, clock_offset};
-use crate::host::this_host;
+use crate::host::{is_root, this_host};
 
 const RECENT: SignedDuration = SignedDuration::from_hours(1);
 const SCRIPTS_TRIED: usize = 5;
@@ -88,8 +88,7 @@ fn check_queue(scheduler: Scheduler, answers: &Answers, host: &Host, checks: &mu
             "report this to jobgauge's maintainers, with the scheduler's version",
         );
     }
-    let sees_all =
-        rustix::process::geteuid().is_root() || jobs(answers).any(|job| is_anothers(job, host));
+    let sees_all = is_root() || jobs(answers).any(|job| is_anothers(job, host));
     let privacy = answers.survey.as_ref().ok().and_then(|survey| survey.privacy.as_ref());
     if let Some(Shortfall { what, remedy }) = privacy.filter(|_| !sees_all) {
         checks.warn("access", format!("no other user's job is to be seen: {what}"), remedy);

@@ -17,6 +17,7 @@ use jobgauge_render::text::harmless;
 use jobgauge_site::Config;
 
 use crate::console::{complain, unless_closed};
+use crate::folders;
 use crate::options::Site;
 
 #[derive(clap::Args)]
@@ -57,7 +58,7 @@ pub struct Args {
 
     #[cfg(feature = "server")]
     #[command(flatten)]
-    data: crate::site_options::Data,
+    data: crate::data_folder::Data,
 
     #[command(flatten)]
     site: Site,
@@ -182,11 +183,7 @@ fn name_cluster(runs: &mut [Evidence], config: &Config) {
 }
 
 fn state_file(config: &Config) -> PathBuf {
-    let var = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let own = var("XDG_STATE_HOME").or_else(|| Some(var("HOME")?.join(".local/state")));
-    let own = own.filter(|_| !rustix::process::geteuid().is_root());
-    let usual = || own.unwrap_or_else(|| "/var/lib".into()).join("jobgauge/notify.json");
-    config.notify.state_file.clone().unwrap_or_else(usual)
+    config.notify.state_file.clone().unwrap_or_else(|| folders::state().join("notify.json"))
 }
 
 fn write_templates(folder: Option<&Path>) -> Result<(), String> {

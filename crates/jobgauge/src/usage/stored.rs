@@ -7,7 +7,7 @@ use jobgauge_site::Config;
 use jobgauge_store::{Principal, Role};
 
 use crate::console::complain;
-use crate::site_options::Data;
+use crate::data_folder::Data;
 
 #[derive(clap::Args)]
 #[group(id = "stored")]

@@ -6,6 +6,8 @@ use jobgauge_monitor::Monitor;
 use jobgauge_site::Config;
 use jobgauge_store::Store;
 
+use crate::folders;
+
 #[derive(clap::Args)]
 pub struct Data {
     /// The data folder [default: server.data in the configuration, or else /var/lib/jobgauge for
@@ -20,14 +22,7 @@ impl Data {
     }
 
     pub fn folder(&self, config: &Config) -> PathBuf {
-        let var =
-            |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let own = || var("XDG_DATA_HOME").or_else(|| Some(var("HOME")?.join(".local/share")));
-        let usual = || {
-            let own = own().filter(|_| !rustix::process::geteuid().is_root());
-            own.unwrap_or_else(|| "/var/lib".into()).join("jobgauge")
-        };
-        self.data.clone().or_else(|| config.server.data.clone()).unwrap_or_else(usual)
+        self.data.clone().or_else(|| config.server.data.clone()).unwrap_or_else(folders::data)
     }
 
     pub fn open(&self, config: Config) -> Result<Monitor, String> {
