@@ -6,6 +6,7 @@ use jobgauge_calibrate::{Calibration, calibrate};
 use serde_json::json;
 
 use crate::console::{complain, unless_closed};
+use crate::options::TextOrJson;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,22 +16,15 @@ pub struct Args {
 
     /// Text is the `[node]` table for the configuration
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
+    format: TextOrJson,
 }
 
 pub fn main(args: &Args) -> Result<(), String> {
     let calibration = calibrate(args.threads).map_err(|error| error.to_string())?;
     calibration.doubts.iter().for_each(|doubt| complain(&doubt.to_string()));
     unless_closed(match args.format {
-        Format::Text => write!(io::stdout(), "{calibration}"),
-        Format::Json => writeln!(io::stdout(), "{:#}", as_json(&calibration)),
+        TextOrJson::Text => write!(io::stdout(), "{calibration}"),
+        TextOrJson::Json => writeln!(io::stdout(), "{:#}", as_json(&calibration)),
     })
 }
 

@@ -110,6 +110,13 @@ pub enum StudyFormat {
     Html,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum TextOrJson {
+    #[default]
+    Text,
+    Json,
+}
+
 impl Site {
     /// The configuration file, with the flags laid over it.
     pub fn config(&self) -> Result<Config, String> {

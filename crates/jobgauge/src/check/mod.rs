@@ -23,7 +23,7 @@ use self::history::Past;
 use crate::console::{complain, terminal, unless_closed};
 use crate::host::this_host;
 use crate::lookup::Server;
-use crate::options::Site;
+use crate::options::{Site, TextOrJson};
 
 pub const HAS_ERRORS: u8 = 1;
 const STANDARD_INPUT: &str = "-";
@@ -42,7 +42,7 @@ pub struct Args {
 
     /// How to show the problems
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: TextOrJson,
 
     /// Draw with ASCII only [default: unless the locale is UTF-8]
     #[arg(long)]
@@ -61,13 +61,6 @@ pub struct Args {
 
     #[command(flatten)]
     server: Server,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
 }
 
 /// One script, as it is after any fixes.
@@ -208,7 +201,7 @@ fn write(
     skipped: &[Skipped],
     args: &Args,
 ) -> io::Result<()> {
-    if args.format == Format::Json {
+    if args.format == TextOrJson::Json {
         return json::write(&mut out, checked, skipped);
     }
     let style = style(&out, args.ascii);

@@ -20,14 +20,14 @@ use jobgauge_render::text::harmless;
 use serde::Serialize;
 
 use crate::console::{terminal, unless_closed};
-use crate::options::Site;
+use crate::options::{Site, TextOrJson};
 use crate::remote::Token;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// How to show the checks
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: TextOrJson,
 
     #[cfg(feature = "server")]
     #[command(flatten)]
@@ -43,13 +43,6 @@ pub struct Args {
 
     #[command(flatten)]
     site: Site,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    #[default]
-    Text,
-    Json,
 }
 
 #[derive(Debug, Serialize)]
@@ -85,8 +78,8 @@ pub fn main(args: &Args) -> Result<ExitCode, String> {
     examine(args, &mut checks);
     let out = &mut io::stdout().lock();
     unless_closed(match args.format {
-        Format::Text => write_text(out, &checks),
-        Format::Json => write_json(out, &checks),
+        TextOrJson::Text => write_text(out, &checks),
+        TextOrJson::Json => write_json(out, &checks),
     })?;
     Ok(ExitCode::from(u8::from(checks.count(Status::Failure) > 0)))
 }
