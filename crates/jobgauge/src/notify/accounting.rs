@@ -1,7 +1,6 @@
 //! Digests from the scheduler's accounting, with no server.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use jiff::Timestamp;
@@ -13,8 +12,9 @@ use jobgauge_site::{
     Config, Dialects, Filter, GatherError, Gathered, Order, Reports, gather, parse_time,
 };
 
+use super::sent::{Sent, print_sent};
 use super::{Args, Format, name_cluster, state_file};
-use crate::console::{complain, list_skipped, unless_closed};
+use crate::console::{complain, list_skipped};
 use crate::host::this_host;
 use crate::lookup::with_remedy;
 use crate::progress::Bar;
@@ -109,27 +109,13 @@ fn deliver(
     if round.waiting > 0 {
         complain(&format!("{} kept for the next run", count(round.waiting, "message")));
     }
-    let out = &mut io::stdout().lock();
-    unless_closed(if format == Format::Json {
-        let sent = round.sent.iter().map(|(parcel, to)| {
-            let (channel, message) = (parcel.channel, &parcel.message);
-            serde_json::json!({ "id": message.id, "user": message.user, "channel": channel, "to": to })
-        });
-        let sent: Vec<_> = sent.collect();
-        writeln!(
-            out,
-            "{:#}",
-            serde_json::json!({ "schema": 1, "sent": sent, "waiting": round.waiting })
-        )
-    } else {
-        round.sent.iter().try_for_each(|(parcel, to)| {
-            writeln!(
-                out,
-                "sent to {to} for {}: {}",
-                harmless(&parcel.message.user),
-                parcel.message.subject
-            )
-        })
-    })?;
+    let sent = round.sent.iter().map(|(parcel, to)| Sent {
+        id: &parcel.message.id,
+        user: &parcel.message.user,
+        channel: parcel.channel.id(),
+        to: Some(to.as_str()),
+        subject: &parcel.message.subject,
+    });
+    print_sent(&sent.collect::<Vec<_>>(), round.waiting, format)?;
     Ok(round.failures.is_empty())
 }

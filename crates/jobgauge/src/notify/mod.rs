@@ -2,6 +2,7 @@
 
 mod accounting;
 mod hook;
+mod sent;
 #[cfg(feature = "server")]
 mod stored;
 mod verdict;

@@ -1,19 +1,17 @@
 //! Digests from a server's data folder, through its outbox.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use jobgauge_model::count;
 use jobgauge_monitor::desk::{Desk, Round};
-use jobgauge_render::text::harmless;
 use jobgauge_site::{Config, parse_time};
 use jobgauge_store::{Catalogue, Outgoing, OutgoingState};
-use serde_json::json;
 
-use super::{Args, Format};
-use crate::console::{complain, unless_closed};
+use super::Args;
+use super::sent::{Sent, print_sent};
+use crate::console::complain;
 
 pub fn notify(args: &Args, config: Config) -> Result<ExitCode, String> {
     let now = Timestamp::now();
@@ -37,9 +35,16 @@ pub fn notify(args: &Args, config: Config) -> Result<ExitCode, String> {
     if waiting > 0 {
         complain(&format!("{} kept in the outbox", count(waiting, "message")));
     }
-    let (sent, failed): (Vec<_>, Vec<_>) =
+    let (sent, failed): (Vec<&Outgoing>, Vec<&Outgoing>) =
         tried.iter().partition(|row| row.state == OutgoingState::Sent);
-    unless_closed(write_sent(&sent, waiting, args.format))?;
+    let sent = sent.into_iter().map(|row| Sent {
+        id: &row.letter,
+        user: &row.user,
+        channel: &row.channel,
+        to: row.address.as_deref(),
+        subject: &row.subject,
+    });
+    print_sent(&sent.collect::<Vec<_>>(), waiting, args.format)?;
     Ok(ExitCode::from(u8::from(!failed.is_empty())))
 }
 
@@ -58,17 +63,4 @@ fn empty_outbox(
         }
         tried.extend(round);
     }
-}
-
-fn write_sent(sent: &[&Outgoing], waiting: u64, format: Format) -> io::Result<()> {
-    let out = &mut io::stdout().lock();
-    if format == Format::Json {
-        let entry = |row: &&Outgoing| json!({ "id": row.letter, "user": row.user, "channel": row.channel, "to": row.address });
-        let sent: Vec<_> = sent.iter().map(entry).collect();
-        return writeln!(out, "{:#}", json!({ "schema": 1, "sent": sent, "waiting": waiting }));
-    }
-    sent.iter().try_for_each(|row| {
-        let to = row.address.as_deref().unwrap_or_default();
-        writeln!(out, "sent to {to} for {}: {}", harmless(&row.user), row.subject)
-    })
 }
