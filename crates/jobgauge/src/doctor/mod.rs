@@ -11,6 +11,8 @@ mod notify;
 mod prometheus;
 mod schedulers;
 mod server;
+#[cfg(feature = "server")]
+mod stored;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -112,7 +114,7 @@ fn examine(args: &Args, checks: &mut Checks) {
         }
         let is_sound = is_ours && folder::check(&folder, checks);
         let store = is_sound.then(|| engines::open(&folder, &config, checks)).flatten();
-        clusters.or(store.and_then(|store| folder::clusters(store, config, checks)))
+        clusters.or(store.and_then(|store| stored::clusters(store, config, checks)))
     };
     for cluster in clusters.unwrap_or_default() {
         agents::check(&cluster, jiff::Timestamp::now(), checks);
