@@ -12,7 +12,8 @@ use toml::Spanned;
 
 use crate::Channel;
 use crate::address::Mailbox;
-use crate::policy::{Policy, is_listed};
+use crate::lists::is_listed;
+use crate::policy::Policy;
 use crate::watch::{Cancel, Running};
 
 const WEEK: Seconds = Seconds(7.0 * 86_400.0);
@@ -44,7 +45,7 @@ pub struct NotifyConfig {
     pub(crate) webhook: Option<Spanned<Webhook>>,
     pub(crate) policy: Vec<Spanned<Policy>>,
     #[serde(deserialize_with = "crate::duration::some")]
-    pub(crate) gather: Option<Seconds>,
+    gather: Option<Seconds>,
     pub running: Option<Running>,
     pub cancel: Option<Spanned<Cancel>>,
 }
@@ -213,6 +214,18 @@ impl NotifyConfig {
     /// A weekly cron job may start a second, or a change of the clocks, early.
     pub(crate) fn has_cooled_down(&self, policy: &Policy, quiet_for: Seconds) -> bool {
         quiet_for >= self.cool_down(policy) * 0.99
+    }
+
+    /// How long a server lets a user's first finding wait, for others to join it in the digest.
+    pub fn gather(&self) -> Seconds {
+        self.gather.unwrap_or(Seconds::MINUTE)
+    }
+
+    /// How many policies are out of their cool-down.
+    pub fn policies_due(&self, quiet_for: Option<Seconds>) -> usize {
+        self.policies()
+            .filter(|policy| quiet_for.is_none_or(|it| self.has_cooled_down(policy, it)))
+            .count()
     }
 
     pub fn timeout(&self) -> Duration {

@@ -1,10 +1,11 @@
 //! Which findings are worth a digest.
 
-use jobgauge_model::{DEFAULT_CLUSTER, Finding, Job, Report, Seconds, Severity, Waste};
+use jobgauge_model::{Finding, Job, Report, Seconds, Severity, Waste};
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::Fault;
+use crate::lists::{fits, lists_cover};
 
 /// One `[[notify.policy]]`. An empty list of rules, clusters or partitions means all.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -74,16 +75,10 @@ impl Policy {
     }
 
     fn covers(&self, job: &Job) -> bool {
-        let is_in = |list: &[String], name| list.is_empty() || is_listed(list, name);
         !job.state.is_active()
             && (self.interactive || !job.request.interactive)
             && self.min_runtime.is_none_or(|least| job.elapsed >= Some(least))
-            && is_in(&self.clusters, job.cluster.as_deref().or(Some(DEFAULT_CLUSTER)))
-            && is_in(&self.partitions, job.partition.as_deref())
-            && !is_listed(&self.exempt_users, job.user.as_deref())
-            && !is_listed(&self.exempt_projects, job.project.as_deref())
-            && !is_listed(&self.exempt_partitions, job.partition.as_deref())
-            && !is_listed(&self.exempt_job_names, job.name.as_deref())
+            && lists_cover!(self, job)
     }
 
     fn wants(&self, finding: &Finding) -> bool {
@@ -100,24 +95,6 @@ impl Policy {
 /// One run's, counted once however many findings share it.
 pub(crate) fn waste_of<'a>(findings: impl Iterator<Item = &'a Finding>) -> Waste {
     findings.fold(Waste::default(), |most, finding| most.combine(finding.waste, f64::max))
-}
-
-pub(crate) fn is_listed(list: &[String], name: Option<&str>) -> bool {
-    name.is_some_and(|name| list.iter().any(|pattern| fits(pattern, name)))
-}
-
-/// A `*` stands for any text.
-pub fn fits(pattern: &str, name: &str) -> bool {
-    fitting(pattern, name).is_some()
-}
-
-fn fitting(pattern: &str, name: &str) -> Option<()> {
-    let Some((first, others)) = pattern.split_once('*') else {
-        return (pattern == name).then_some(());
-    };
-    let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
-    let rest = name.strip_prefix(first)?.strip_suffix(last)?;
-    middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)).map(drop)
 }
 
 #[cfg(test)]

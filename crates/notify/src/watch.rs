@@ -1,12 +1,12 @@
 //! The `[notify.running]` and `[notify.cancel]` tables: what a server does about running jobs.
 
-use jobgauge_model::{DEFAULT_CLUSTER, Job, Seconds, Text};
+use jobgauge_model::{Job, Seconds, Text};
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::Fault;
 use crate::duration::WithUnit;
-use crate::policy::{fits, is_listed};
+use crate::lists::{fits, is_listed, lists_cover};
 
 pub const IDLE_GPU: &str = "idle-gpu";
 const USUAL_RULES: [&str; 3] = [IDLE_GPU, "stalled", "memory-leak"];
@@ -66,19 +66,6 @@ impl TryFrom<WithUnit> for Period {
     }
 }
 
-/// Both tables have the same lists.
-macro_rules! lists_cover {
-    ($table:expr, $job:expr) => {{
-        let is_in = |list: &[String], name| list.is_empty() || is_listed(list, name);
-        is_in(&$table.clusters, $job.cluster.as_deref().or(Some(DEFAULT_CLUSTER)))
-            && is_in(&$table.partitions, $job.partition.as_deref())
-            && !is_listed(&$table.exempt_users, $job.user.as_deref())
-            && !is_listed(&$table.exempt_projects, $job.project.as_deref())
-            && !is_listed(&$table.exempt_partitions, $job.partition.as_deref())
-            && !is_listed(&$table.exempt_job_names, $job.name.as_deref())
-    }};
-}
-
 impl Running {
     pub fn covers(&self, job: &Job) -> bool {
         lists_cover!(self, job)
@@ -134,17 +121,5 @@ impl crate::NotifyConfig {
         Fault::unless(warns, table, cause)?;
         let cause = "no job is cancelled before its owner has been mailed: set up [notify.smtp] or sendmail";
         Fault::unless(self.channels().contains(&crate::Channel::Mail), table, cause)
-    }
-
-    /// How long a server lets a user's first finding wait, for others to join it in the digest.
-    pub fn gather(&self) -> Seconds {
-        self.gather.unwrap_or(Seconds::MINUTE)
-    }
-
-    /// How many policies are out of their cool-down.
-    pub fn policies_due(&self, quiet_for: Option<Seconds>) -> usize {
-        self.policies()
-            .filter(|policy| quiet_for.is_none_or(|it| self.has_cooled_down(policy, it)))
-            .count()
     }
 }
