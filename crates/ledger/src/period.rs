@@ -22,8 +22,9 @@ impl Period {
         if matches!(parts[..], ["all"] | ["all", "time"]) {
             return Ok(Self::default());
         }
-        let (first, last) = named_days(&parts, zone.to_datetime(now).date())
-            .ok_or_else(|| format!("{words:.60?} is not a period; write it like {EXAMPLES}"))?;
+        let (first, last) = named_days(&parts, zone.to_datetime(now).date()).ok_or_else(|| {
+            format!("{} is not a period; write it like {EXAMPLES}", quoted(words))
+        })?;
         Ok(Self::of_days(first, last, zone))
     }
 
@@ -72,7 +73,12 @@ impl Period {
 /// Reads `2026-03-01`.
 pub fn parse_day(text: &str) -> Result<Date, String> {
     let day = Some(text.trim()).filter(|day| day.len() == 10).and_then(|day| day.parse().ok());
-    day.ok_or_else(|| format!("{text:.40?} is not a date; write it like 2026-03-01"))
+    day.ok_or_else(|| format!("{} is not a date; write it like 2026-03-01", quoted(text)))
+}
+
+/// Its start only. A precision does not shorten what `{:?}` writes.
+fn quoted(text: &str) -> String {
+    format!("{:?}", &text[..text.floor_char_boundary(60)])
 }
 
 /// Where the clocks skip midnight, the day begins when they have.
@@ -162,6 +168,13 @@ mod tests {
         {
             assert!(named(words).unwrap_err().contains("is not a period"), "{words}");
         }
+    }
+
+    #[test]
+    fn a_refusal_quotes_only_the_start() {
+        let long = "é".repeat(1000);
+        assert!(parse_day(&long).unwrap_err().len() < 200);
+        assert!(Period::named(&long, Timestamp::UNIX_EPOCH, &berlin()).unwrap_err().len() < 200);
     }
 
     #[test]
