@@ -13,7 +13,7 @@ fn every_target_understands_its_seeds() {
         let seeds = (target.seeds)(&project);
         assert!(!seeds.is_empty(), "{}", target.name);
         for seed in seeds.iter().filter(|seed| !(target.read)(seed)) {
-            faults.push(format!("{}: {:.80?}", target.name, String::from_utf8_lossy(seed)));
+            faults.push(format!("{}: {:.80}", target.name, String::from_utf8_lossy(seed)));
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -37,13 +37,12 @@ pub fn all(monitor: &Monitor, principal: &Principal) -> Result<Vec<Watched>, Fai
 impl Watched {
     /// `None` if it is no login node.
     pub fn new(cluster: &str, snapshot: &NodeSnapshot, now: Timestamp) -> Option<Self> {
-        let offset = (snapshot.clock_offset.unwrap_or_default() * 1000.0) as i64;
         Some(Self {
             login: snapshot.login.as_deref()?.clone(),
             cluster: cluster.into(),
             host: snapshot.host.clone(),
             seen: Timestamp::from_millisecond(snapshot.at).ok()?,
-            is_silent: !is_fresh(snapshot, now.as_millisecond().saturating_add(offset)),
+            is_silent: !is_fresh(snapshot, now.as_millisecond()),
         })
     }
 }

@@ -77,7 +77,7 @@ fn storage(all: &mut Registry, monitor: &Monitor, is_unreadable: bool) {
     let problem = i64::from(is_unreadable || monitor.storage_problem().is_some());
     all.register("storage_problem", "1 while the storage fails", ConstGauge::new(problem));
     let damage = ConstGauge::new(jobgauge_store::damage_count() as i64);
-    all.register("storage_damage", "Damaged blocks, archives and days met since the start", damage);
+    all.register("storage_damage", "Damaged parts of the store met since the start", damage);
     let engines = Gauges::default();
     for (part, problem) in monitor.engine_problems() {
         engines.get_or_create(&vec![("part", part.id().into())]).set(problem.is_none().into());

@@ -96,7 +96,7 @@ fn pbs(project: &Path) -> Vec<Vec<u8>> {
          resources_used.walltime = 01:00:00\n    resources_used.cput = 02:00:00\n    \
          resources_used.mem = 3400kb\n    Resource_List.walltime = 04:00:00\n    \
          Resource_List.nodes = 2:ppn=4:gpus=1\n    Resource_List.pmem = 16gb\n",
-        r#"{"pbs_version":"23.06","Jobs":{"1[].head":{"job_state":"R","array_indices_submitted":"1-9:2",
+        r#"{"pbs_version":"23.06","Jobs":{"1[].head":{"job_state":"B","array_indices_submitted":"1-9:2"},"1[3].head":{"job_state":"R",
          "exec_vnode":"(n1:ncpus=4:mem=4gb)+(n2:ncpus=4)","resources_used":{"cput":"00:10:00","walltime":"00:05:00"},
          "Resource_List":{"select":"2:ncpus=4:mpiprocs=2:mem=4gb","place":"scatter:excl","ncpus":8}}}}"#,
         "<Data><Job><Job_Id>1.head</Job_Id><job_state>Q</job_state><Resource_List><nodes>1:ppn=2\
@@ -107,7 +107,7 @@ fn pbs(project: &Path) -> Vec<Vec<u8>> {
 }
 
 fn grid_engine(project: &Path) -> Vec<Vec<u8>> {
-    let captured = ["accounting", "qacct", "qstat-j.txt", "qstat.xml", "qstat-full"];
+    let captured = ["accounting", "qacct", "qstat-j.txt"];
     let captured = captured.map(|name| starts_of(project, "captured/gridengine-8.1.9", name));
     let traps = ["sge", "uge"].map(|name| starts_of(project, "traps", name));
     let details = fixture(project, "captured/gridengine-8.1.9/qstat-j.xml");

@@ -51,6 +51,8 @@ impl Load {
 
 /// Whether it still describes its node at this time.
 pub fn is_fresh(snapshot: &NodeSnapshot, at: Millis) -> bool {
+    // A snapshot carries the time of its node's clock.
+    let at = at.saturating_add((snapshot.clock_offset.unwrap_or_default() * 1e3) as i64);
     at.abs_diff(snapshot.at) as f64 <= (snapshot.interval.0 * FRESH_FOR_INTERVALS).max(60.0) * 1e3
 }
 
@@ -94,4 +96,10 @@ fn allocated(node: &NodeStatus) -> Option<f64> {
 
 fn sum(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
     values.flatten().reduce(|sum, value| sum + value)
+}
+
+#[test]
+fn a_node_with_a_slow_clock_is_still_heard() {
+    let slow = NodeSnapshot { at: 0, clock_offset: Some(-3600.0), ..NodeSnapshot::default() };
+    assert_eq!([3_610_000, 3_700_000].map(|now| is_fresh(&slow, now)), [true, false]);
 }

@@ -1,7 +1,7 @@
 //! The job that this process runs in, from Slurm's environment variables.
 
 use jobgauge_model::{
-    Bytes, Job, MemBasis, Resources, Seconds, Source, State, Text, short_host, text,
+    Bytes, HostList, Job, MemBasis, Resources, Seconds, Source, State, Text, short_host, text,
 };
 
 use super::id::Id;
@@ -37,7 +37,7 @@ fn from_environment(number: u64, host: &Host) -> Option<Job> {
     job.project = word("SLURM_JOB_ACCOUNT");
     job.partition = word("SLURM_JOB_PARTITION");
     job.start = time("SLURM_JOB_START_TIME");
-    job.hosts = host.var("SLURM_JOB_NODELIST").and_then(field::hosts);
+    job.hosts = host.var("SLURM_JOB_NODELIST").and_then(|list| HostList::parse(list).ok());
     job.request.tasks = count(host, "SLURM_NTASKS");
 
     let nodes =

@@ -254,8 +254,12 @@ pub fn joules(text: &str) -> Option<f64> {
     (joules >= 0.0).then_some(if is_unset { 0.0 } else { joules })
 }
 
-pub fn hosts(text: &str) -> Option<HostList> {
-    HostList::parse(text).ok().filter(|_| !is_placeholder(text))
+pub fn hosts(name: &'static str, text: &str) -> Result<Option<HostList>, BadField> {
+    if is_placeholder(text) {
+        return Ok(None);
+    }
+    let refused = |cause| BadField::new(name, text).with_hint(&format!("it {cause}"));
+    HostList::parse(text).map(Some).map_err(refused)
 }
 
 /// An amount of memory, and what it is asked for. Zero asks for all of a node's.

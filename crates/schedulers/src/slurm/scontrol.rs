@@ -134,7 +134,7 @@ impl<'a> Pairs<'a> {
         (job.submit, job.start, job.end) =
             (time("SubmitTime")?, time("StartTime")?, time("EndTime")?);
         job.elapsed = self.read("RunTime", field::duration)?;
-        job.hosts = self.read("NodeList", field::hosts)?;
+        job.hosts = field::hosts("NodeList", self.text("NodeList"))?;
         job.allocated.nodes = self.read("NumNodes", field::count)?;
         job.allocated.cpus = self.read("NumCPUs", field::count)?;
         job.allocated.time_limit = self.read("TimeLimit", field::duration)?;

@@ -67,6 +67,15 @@ impl Terms {
         Ok(terms)
     }
 
+    /// As an address or a form must give them to be read back the same.
+    pub fn spelled(&self) -> Vec<(&'static str, String)> {
+        let spelled = self.iter().map(|(name, value)| match name {
+            "user" | "project" | "partition" => (name, listed(value)),
+            _ => (name, value.into()),
+        });
+        spelled.collect()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.0.iter().map(|(name, value)| (*name, value.as_str()))
     }
@@ -108,14 +117,6 @@ impl fmt::Display for Terms {
         if self.0.is_empty() {
             return Ok(());
         }
-        let spelled = self.iter().map(|(name, value)| match name {
-            "user" | "project" | "partition" => (name, listed(value)),
-            _ => (name, value.into()),
-        });
-        write!(
-            f,
-            "?{}",
-            serde_html_form::to_string(Vec::from_iter(spelled)).map_err(|_| fmt::Error)?
-        )
+        write!(f, "?{}", serde_html_form::to_string(self.spelled()).map_err(|_| fmt::Error)?)
     }
 }

@@ -31,7 +31,7 @@ impl JobEntry {
         job.submit = timestamp(time.submission);
         (job.start, job.end) = (timestamp(time.start), timestamp(time.end));
         (job.elapsed, job.suspended) = (seconds(time.elapsed), seconds(time.suspended));
-        job.hosts = field::read("nodes", text(&self.nodes), field::hosts)?;
+        job.hosts = field::hosts("nodes", text(&self.nodes))?;
         job.allocated.nodes = self.allocation_nodes.positive();
         job.allocated.time_limit = seconds(time.limit).map(|minutes| minutes * 60.0);
         job.request.cpus = self.required.cpus.positive();
@@ -100,7 +100,7 @@ impl StepEntry {
             start: timestamp(time.start),
             end: timestamp(time.end),
             elapsed: seconds(time.elapsed),
-            hosts: field::read("nodes.range", text(&self.nodes.range), field::hosts)?,
+            hosts: field::hosts("nodes.range", text(&self.nodes.range))?,
             nodes: self.nodes.count.positive(),
             cpus: allocation(&self.tres.allocated)?.and_then(|given| given.cpus),
             tasks: self.tasks.count.positive(),

@@ -41,7 +41,7 @@ impl<'a> Row<'a> {
         (job.submit, job.start, job.end) = (self.time(Submit)?, self.time(Start)?, self.time(End)?);
         job.elapsed = self.elapsed()?;
         job.suspended = self.read(Suspended, field::duration)?;
-        job.hosts = self.read(NodeList, field::hosts)?;
+        job.hosts = field::hosts(NodeList.name(), self.text(NodeList))?;
         job.allocated.nodes = self.nodes()?;
         job.allocated.cpus = self.cpus(job.elapsed)?;
         job.allocated.time_limit =
@@ -110,7 +110,11 @@ impl<'a> Row<'a> {
             start: self.time(Start)?,
             end: if Kind::of(name) == Kind::Launched { self.time(End)? } else { None },
             elapsed,
-            hosts: if job_nodes == Some(1) { None } else { self.read(NodeList, field::hosts)? },
+            hosts: if job_nodes == Some(1) {
+                None
+            } else {
+                field::hosts(NodeList.name(), self.text(NodeList))?
+            },
             nodes,
             cpus,
             tasks: self.read(NTasks, field::count)?.filter(|tasks| *tasks > 0),

@@ -114,8 +114,8 @@ impl Controls {
             let [from, to] = period.dates();
             dates.extend([("from", "First day", from), ("to", "Last day", to)]);
         }
-        let carried = terms.iter().filter(|term| menus.iter().all(|menu| menu.name != term.0));
-        let carried = carried.map(|(name, value)| (name, value.to_string())).collect();
+        let mut carried = terms.spelled();
+        carried.retain(|term| menus.iter().all(|menu| menu.name != term.0));
         Self { action: here.path.clone(), carried, presets, dates, menus }
     }
 }

@@ -76,9 +76,7 @@ impl Facts {
 
     pub fn agent_health(&self, clock: &Clock) -> (Tone, &'static str) {
         let Some(agent) = &self.agent else { return ("plain", "none") };
-        // Its snapshots carry the times of its own clock.
-        let offset = (agent.clock_offset.unwrap_or_default() * 1000.0) as i64;
-        if !is_fresh(agent, clock.now.as_millisecond().saturating_add(offset)) {
+        if !is_fresh(agent, clock.now.as_millisecond()) {
             ("error", "silent")
         } else if agent.clock_offset.is_some_and(|offset| offset.abs() > MOST_CLOCK_OFFSET) {
             ("warning", "its clock is wrong")
