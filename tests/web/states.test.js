@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { PHONE, assertFitsWidth, follow, logIn, pageTest } from "./harness.js";
 import { serve } from "./servers.js";
 
-const HOSTILE = `"'></a><img src=x onerror=alert(1)><script>alert(2)</script>&amp;${"w".repeat(200)}`;
+const HOSTILE = `"'></a><img src=x onerror=alert(1)><script>alert(2)</script>&amp;${"w".repeat(180)}`;
 
 function accounting(...jobs) {
   const lines = jobs.map(({ id, name, elapsed }) => `${id}|${name}|ann|${name}|TIMEOUT|0:0|2026-03-01T08:00:00|${elapsed}|${elapsed}|4|00:10`);

@@ -62,8 +62,9 @@ fn summary(imported: &Imported) -> String {
         imported;
     let clusters = if clusters.is_empty() { described } else { clusters };
     let clusters: Vec<_> = clusters.iter().map(|cluster| harmless(cluster)).collect();
+    let of = if clusters.is_empty() { "" } else { " of " };
     let mut text = format!(
-        "{} of {}: {new} new, {updated} updated, {unchanged} already there",
+        "{}{of}{}: {new} new, {updated} updated, {unchanged} already there",
         count(new + updated + unchanged, "job"),
         clusters.join(", ")
     );

@@ -9,10 +9,12 @@ use jobgauge_model::{Delivery, Millis, Text};
 
 use crate::judge::LATE;
 use crate::record::cluster_name;
-use crate::{DEFAULT_CLUSTER, Monitor, Result, lock};
+use crate::{DEFAULT_CLUSTER, Error, Monitor, Result, lock};
 
 /// The rest of a backlog is on its way, and one new verdict is enough.
 const REST_OF_BACKLOG: SignedDuration = SignedDuration::from_secs(1);
+/// Each new one costs several rows, while all other writes wait.
+const MOST_HOSTS_A_WRITE: usize = 50_000;
 /// It only spares the catalogue a write, so it may forget.
 const MOST_KNOWN_HOSTS: usize = 200_000;
 
@@ -30,6 +32,7 @@ impl Monitor {
     }
 
     fn take_in(&self, mut deliveries: Vec<Delivery>, now: Timestamp) -> Result<()> {
+        check_host_count(&deliveries)?;
         if deliveries.iter().any(|delivery| delivery.cluster.is_empty()) {
             deliveries = self.sort_into_clusters(deliveries)?;
         }
@@ -105,6 +108,21 @@ impl Monitor {
         known.extend(new);
         Ok(())
     }
+}
+
+fn check_host_count(deliveries: &[Delivery]) -> Result<()> {
+    let mut hosts = HashSet::default();
+    for Delivery { cluster, frames, nodes, jobs } in deliveries {
+        hosts.extend(frames.iter().map(|frame| (cluster, &frame.host)));
+        hosts.extend(nodes.iter().map(|node| (cluster, &node.host)));
+        hosts.extend(jobs.iter().map(|job| (cluster, &job.host)));
+    }
+    if hosts.len() > MOST_HOSTS_A_WRITE {
+        return Err(Error::Refused(format!(
+            "one write has more than {MOST_HOSTS_A_WRITE} hosts; send it in parts"
+        )));
+    }
+    Ok(())
 }
 
 fn spans(deliveries: &[Delivery]) -> Spans {

@@ -56,12 +56,17 @@ impl OutboxQuery {
     /// The rows, and where the next page begins.
     pub fn page(&self, monitor: &Monitor) -> Result<(Vec<Outgoing>, Option<i64>), Failure> {
         let unknown = || Failure::bad_request("parameter state is waiting, sent or refused");
-        let state = self.state.as_deref().map(|id| OutgoingState::from_id(id).ok_or_else(unknown));
-        let (user, most) = (self.user.as_deref(), rows_wanted(self.limit)?);
+        let state = given(&self.state).map(|id| OutgoingState::from_id(id).ok_or_else(unknown));
+        let (user, most) = (given(&self.user), rows_wanted(self.limit)?);
         let rows =
             monitor.store.catalogue.outbox(user, state.transpose()?, self.after, most + 1)?;
         Ok(cut(rows, most, |row| row.id))
     }
+}
+
+/// A form sends the fields that were left empty too.
+pub fn given(parameter: &Option<String>) -> Option<&str> {
+    parameter.as_deref().filter(|value| !value.is_empty())
 }
 
 impl AuditQuery {

@@ -33,6 +33,7 @@ def under_load(trial: Trial) -> None:
             kills += kill_a_backup(site, backup)
             check_restore(site, backup, acknowledged, now, restores := restores + 1)
     load.check(site, now - KEEP_JOBS_S, now - KEEP_SERIES_S)
+    assert kills or not trial.is_long, "no kill has fallen into a backup"
     print(f"{restores} restores; {kills} killed backups left an unfinished folder")
 
 
@@ -45,6 +46,7 @@ def kill_a_backup(site: Site, backup: Path) -> bool:
     end(process)
     if not backup.exists():
         # Between the two renames, which the next run mends.
+        assert (backup.with_suffix(".replaced") / "backup.json").exists(), "no backup is left"
         site.run("backup", backup)
     if not (partial / "catalogue.sqlite").exists() or (partial / "backup.json").exists():
         return False

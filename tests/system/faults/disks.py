@@ -107,6 +107,7 @@ def damaged(trial: Trial) -> None:
     eventually(lambda: load.check_jobs(site))
     Load({it: at for it, at in load.samples.items() if it not in hosts}).check_series(site, [])
     assert site.metric("storage_damage") >= 5 and site.metric("storage_problem") == 0
+    same("a write to the lost day", site.write(lines("early", [now - 3 * DAY])), 503)
     log = site.log()
     assert all(path.name in log for path in [*spoilt, site.days()[0]]), log
 

@@ -20,7 +20,7 @@ CATALOGUE_SOURCE = Path(__file__).parents[3] / "crates/store/src/catalogue"
 def while_serving(trial: Trial) -> None:
     """Each round is ten hours of a site's life, by a clock that is put forward."""
     site, load, hits = Site(trial, RETENTION), Load(), Counter[str]()
-    tasks, quota = ["writing", "archiving", "compaction", "retention"], 40 if trial.is_long else 1
+    tasks, quota = ["writing", "archiving", "compaction", "retention"], 50 if trial.is_long else 1
     site.clock.set(-100 * DAY)
     site.start()
     for rounds in range(1, 10 * quota + 10):

@@ -21,8 +21,12 @@ use crate::console::{complain, unless_closed};
 use crate::folders;
 use crate::options::Site;
 
+#[cfg(feature = "server")]
+const DATA_HELP: &str = "Read a server's data folder and use its outbox, and ask no scheduler";
+
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
+#[cfg_attr(feature = "server", command(mut_arg("data", |data| data.help(DATA_HELP))))]
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,

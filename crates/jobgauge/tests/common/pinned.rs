@@ -1,11 +1,10 @@
 //! Holds the names that users' scripts rely on to the lists in `tests/interface`.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::Path;
-use std::{env, fs, io};
+use std::{env, fs};
 
-/// A listed name that is gone fails. A new one only asks to be listed.
+/// A listed name that is gone fails, and so does a new one until it is listed.
 #[track_caller]
 pub fn assert_kept(list: &str, names: impl IntoIterator<Item = String>) {
     let list = format!("tests/interface/{list}.txt");
@@ -21,8 +20,7 @@ pub fn assert_kept(list: &str, names: impl IntoIterator<Item = String>) {
     if env::var_os("JOBGAUGE_PIN").is_some() {
         let lines: Vec<_> = names.iter().map(|name| format!("{name}\n")).collect();
         fs::write(path, lines.concat()).expect(&list);
-    } else if !new.is_empty() {
-        // Past the test harness's capture, so that it shows.
-        let _ = writeln!(io::stderr(), "not yet in {list}; JOBGAUGE_PIN=1 adds them: {new:#?}");
+    } else {
+        assert!(new.is_empty(), "not yet in {list}; JOBGAUGE_PIN=1 adds them: {new:#?}");
     }
 }

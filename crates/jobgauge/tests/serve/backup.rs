@@ -78,6 +78,42 @@ fn a_repeat_copies_only_what_has_changed_and_keeps_what_was_sound() {
 }
 
 #[test]
+fn what_has_been_emptied_or_spoilt_never_replaces_its_only_sound_copy() {
+    let (mut site, _) = measured_site();
+    site.stop();
+    site.run(&["backup", "copy"], "").text();
+    let day = "samples/2023-11-14.sqlite";
+    let read = |folder: &str, name: &str| fs::read(site.path(folder).join(name)).unwrap();
+    let sound = [day, "catalogue.sqlite"].map(|name| (name, read("copy", name)));
+
+    fs::write(site.path("data").join(day), "").unwrap();
+    // A body is a zstd frame, after its version.
+    let mut catalogue = read("data", "catalogue.sqlite");
+    let frames = catalogue.windows(5).enumerate().filter(|it| it.1 == b"\x01\x28\xb5\x2f\xfd");
+    for at in Vec::from_iter(frames.map(|it| it.0)) {
+        catalogue[at + 20] ^= 16;
+    }
+    fs::write(site.path("data/catalogue.sqlite"), catalogue).unwrap();
+    let ran = site.run(&["backup", "copy"], "");
+    assert_eq!(
+        (ran.code, ran.stderr.matches("a sound copy is").count()),
+        (Some(1), 2),
+        "{}",
+        ran.stderr
+    );
+
+    fs::remove_file(site.path("data").join(day)).unwrap();
+    assert_eq!(site.run(&["backup", "copy"], "").code, Some(1));
+    fs::write(site.path("data/catalogue.sqlite"), "").unwrap();
+    assert!(site.run(&["backup", "copy"], "").complaint().contains("missing or empty"));
+    fs::remove_file(site.path("data/catalogue.sqlite")).unwrap();
+    assert!(site.run(&["backup", "copy"], "").complaint().contains("missing or empty"));
+    for (name, bytes) in sound {
+        assert!(read("copy/last-sound", name) == bytes, "{name}");
+    }
+}
+
+#[test]
 fn nothing_but_a_backup_is_replaced() {
     let mut site = Site::new().without_engines();
     let refusal = |site: &Site, destination| site.run(&["backup", destination], "").complaint();

@@ -61,7 +61,13 @@ fn a_small_body_cannot_stand_for_a_huge_one() {
     let deep = "[".repeat(50_000) + &"]".repeat(50_000);
     let fields: String = (0..=200_000).map(|n| format!("f{n}=1,")).collect();
     let node = r#"{"snapshot":{"host":"n1"},"hwthreads":"0-4000000000","cores":"","sockets":""}"#;
+    let hosts = |count| (0..count).map(|n| format!("m,host=h{n} value=1\n")).collect::<String>();
+    let long_names: Vec<_> = (0..900).map(|n| format!("f{n:0100}=1")).collect();
+    let unlike = |first| format!("m,host=h{first} {}\n", long_names[first..].join(","));
     for (path, body, cause) in [
+        ("/api/write", hosts(50_001), "50000 hosts"),
+        ("/api/write", hosts(200_001), "200000 pairs of host and time"),
+        ("/api/write", (0..700).map(unlike).collect(), "sets of series take over 64 MiB"),
         (
             "/api/v1/updates",
             format!(r#"{{"version":1,"update":{{"jobs":[{}]}}}}"#, empty(1_000_000)),

@@ -27,6 +27,8 @@ use crate::{DEFAULT_CLUSTER, Error, Monitor, Result};
 /// than for few. So batches are as large as they can be without keeping a server waiting.
 const BATCHES: RangeInclusive<usize> = 5000..=100_000;
 const TIME_A_BATCH: Duration = Duration::from_secs(8);
+/// Of a cluster, that one import adds to its nodes. A list of a million is short to write.
+const MOST_HOSTS: usize = 200_000;
 
 #[derive(Debug, Default)]
 pub struct Imported {
@@ -127,7 +129,8 @@ impl Monitor {
                     continue;
                 }
                 count += 1;
-                hosts.entry(cluster_of(&record).into()).or_default().extend(hosts_of(&record));
+                let noted = hosts.entry(cluster_of(&record).into()).or_default();
+                noted.extend(hosts_of(&record).take(MOST_HOSTS - noted.len()));
                 let has_series = !with_series.is_empty() && with_series.contains(&record.key());
                 let Some(mut run) = self.changed_by(stored, record, has_series, now) else {
                     continue;

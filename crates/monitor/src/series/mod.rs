@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use jobgauge_model::{Describes, Millis, Points, Scope, Track};
 use jobgauge_store::{JobSeries, Run, Selection, Subject, with_damage};
 
-use crate::{Error, Monitor, Result};
+use crate::{Monitor, Result};
 
 /// Stands on a run once damage has cost it some of its series.
 pub const DAMAGED_TAG: &str = "damaged-series";
@@ -59,17 +59,10 @@ impl Monitor {
             return Ok(JobSeries::default());
         }
         let read = self.minding_damage(run, || self.store.archives.get(&run.record, selection));
-        Ok(match read {
-            // A catalogue that we can read has no archive of a later jobgauge.
-            Err(error @ Error::TooNew { .. }) => {
-                self.note_damage(run, &error.to_string());
-                JobSeries::default()
-            }
-            found => found?.unwrap_or_else(|| {
-                tracing::warn!(job = run.record.key(), "a job's archive is gone or unreadable");
-                JobSeries::default()
-            }),
-        })
+        Ok(read?.unwrap_or_else(|| {
+            tracing::warn!(job = run.record.key(), "a job's archive is gone or unreadable");
+            JobSeries::default()
+        }))
     }
 
     fn minding_damage<T>(&self, run: &Run, read: impl FnOnce() -> T) -> T {

@@ -7,8 +7,10 @@ use jobgauge_model::{Delivery, Frame, Millis, Text};
 
 use super::known::{Known, Layout, Number};
 
-/// It bounds the memory that one body can take.
+// These bound the memory that one body can take.
 const MOST_SAMPLES: usize = 2_000_000;
+const MOST_FRAMES: usize = 200_000;
+const MOST_NEW_LAYOUT_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Frames {
@@ -47,10 +49,16 @@ impl Frames {
         if self.samples > MOST_SAMPLES {
             return Err(format!("there are more than {MOST_SAMPLES} samples; send them in parts"));
         }
+        if frame >= MOST_FRAMES {
+            return Err(format!(
+                "there are more than {MOST_FRAMES} pairs of host and time; send them in parts"
+            ));
+        }
         Ok(())
     }
 
-    pub fn into_deliveries(self, known: &mut Known) -> Vec<Delivery> {
+    pub fn into_deliveries(self, known: &mut Known) -> Result<Vec<Delivery>, String> {
+        let most_bytes = known.bytes() + MOST_NEW_LAYOUT_BYTES;
         let mut latest = vec![0.0; known.channel_count()];
         let mut clusters = BTreeMap::<Text, Vec<Frame>>::new();
         for Unsorted { cluster, host, at, values } in self.frames {
@@ -62,8 +70,14 @@ impl Frames {
             let values = numbers.iter().map(|number| latest[*number as usize]).collect();
             let frame = Frame { host, job: None, at, channels: channels.clone(), values };
             clusters.entry(cluster).or_default().push(frame);
+            if known.bytes() > most_bytes {
+                let most = MOST_NEW_LAYOUT_BYTES >> 20;
+                return Err(format!(
+                    "its different sets of series take over {most} MiB; send it in parts"
+                ));
+            }
         }
         let delivery = |(cluster, frames)| Delivery { cluster, frames, ..Delivery::default() };
-        clusters.into_iter().map(delivery).collect()
+        Ok(clusters.into_iter().map(delivery).collect())
     }
 }

@@ -57,6 +57,10 @@ impl Known {
         self.channels.len()
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn number(&mut self, channel: Channel) -> Number {
         *self.numbers.entry(channel).or_insert_with_key(|channel| {
             self.bytes += 2 * bytes_of(channel);

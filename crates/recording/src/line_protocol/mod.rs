@@ -62,7 +62,8 @@ pub fn parse(body: &[u8], defaults: Defaults) -> Result<Vec<Delivery>, LineError
             body.add(&text[start..end]).map_err(|cause| LineError { line, cause })?;
             start = end + 1;
         }
-        Ok(body.frames.into_deliveries(body.known))
+        let at_the_end = |cause| LineError { line: text.lines().count(), cause };
+        body.frames.into_deliveries(body.known).map_err(at_the_end)
     })
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::desk_json::{AuditLog, EffectList, MessageInFull, Outbox};
-use crate::desk::{AuditQuery, OutboxQuery, Staff, message_with_id, rows_wanted};
+use crate::desk::{AuditQuery, OutboxQuery, Staff, given, message_with_id, rows_wanted};
 use crate::{App, Failure};
 
 #[derive(Deserialize, IntoParams)]
@@ -67,7 +67,7 @@ pub async fn effects(
 ) -> Result<Json<EffectList>, Failure> {
     app.blocking(move |monitor| {
         let (sight, most) = (visitor.principal.sight(), rows_wanted(query.limit)?);
-        let effects = monitor.effects(&sight, query.user.as_deref(), most, Timestamp::now())?;
+        let effects = monitor.effects(&sight, given(&query.user), most, Timestamp::now())?;
         Ok(Json(EffectList::new(&effects)))
     })
     .await

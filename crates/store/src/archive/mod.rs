@@ -64,7 +64,8 @@ impl Archives {
                 .map(|bytes| pack::unpack(Cursor::new(bytes), Path::new(&name), selection, take)),
         };
         match unpacked.transpose() {
-            Err(error @ Error::Damaged { .. }) => {
+            // A catalogue that can be read has no archive of a later jobgauge.
+            Err(error @ (Error::Damaged { .. } | Error::TooNew { .. })) => {
                 crate::damage::report(error);
                 Ok(None)
             }

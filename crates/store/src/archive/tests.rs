@@ -77,9 +77,10 @@ fn damage_anywhere_never_yields_a_wrong_value() {
 }
 
 #[test]
-fn an_object_of_a_later_version_is_refused() {
+fn an_object_of_an_unknown_version_is_reported_and_left_out() {
     let (_folder, archives) = archives();
     archives.put_bytes(&name_of(&job("1")), b"jgpk\x02\0\0\0\0\0\0\0").unwrap();
-    let error = archives.get(&job("1"), &Selection::default()).unwrap_err();
-    assert!(matches!(error, Error::TooNew { found: 2, .. }), "{error}");
+    let (read, damage) = crate::with_damage(|| archives.get(&job("1"), &Selection::default()));
+    assert_eq!(read.unwrap(), None);
+    assert!(damage.unwrap().contains(".series"));
 }

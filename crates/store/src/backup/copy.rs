@@ -9,6 +9,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::with_suffix;
+use crate::catalogue::verify_bodies;
 use crate::samples::verify_day;
 use crate::{Error, Result, pack, with_damage};
 
@@ -18,13 +19,20 @@ pub enum Copied {
     Sound,
     /// As its original is.
     Damaged(String),
+    /// A database with no tables, which is being made or has been emptied.
+    Blank,
     Gone,
 }
 
-/// A damaged one fails the backup, so that the one before stays.
+/// One that SQLite cannot read fails the backup, so that the one before stays. A damaged record
+/// must not, or no backup could be made until it had expired.
 pub fn catalogue(source: &Path, target: &Path) -> Result<Copied> {
-    match database(source, target, |_| Ok(()))? {
-        Copied::Damaged(cause) => Err(Error::Damaged { what: source.display().to_string(), cause }),
+    let mut is_readable = false;
+    let check = |copy: &Connection| verify_bodies(copy, source).map(|()| is_readable = true);
+    match database(source, target, check)? {
+        Copied::Damaged(cause) if !is_readable => {
+            Err(Error::Damaged { what: source.display().to_string(), cause })
+        }
         copied => Ok(copied),
     }
 }
@@ -73,8 +81,7 @@ fn database(
         let verdict: String = copy.query_row("PRAGMA quick_check(1)", (), |row| row.get(0))?;
         match copy.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? {
             _ if verdict != "ok" => Ok(Copied::Damaged(verdict)),
-            // It is being made, and holds nothing yet.
-            0 => Ok(Copied::Gone),
+            0 => Ok(Copied::Blank),
             _ => check(&copy).map(|()| Copied::Sound),
         }
     });

@@ -18,7 +18,7 @@ pub(crate) use self::destination::UNFINISHED;
 use crate::places::{SIGNPOST, holds};
 use crate::{Archives, Catalogue, Engines, Error, Part, Result, lock_file, make_private_folder};
 
-/// Has the last sound copy of each file that has been damaged since.
+/// Has the last sound copy of each file that has been damaged since, until somebody removes it.
 const SOUND: &str = "last-sound";
 
 #[derive(Debug, Default)]
@@ -105,18 +105,22 @@ impl Copier<'_> {
     fn copy_parts(&mut self) -> Result<()> {
         let catalogue = Part::Catalogue.file_name();
         self.backup.has_catalogue = self.copy(catalogue, copy::catalogue)?;
+        let is_lost =
+            !self.backup.has_catalogue && !self.backup.elsewhere.contains(&Part::Catalogue);
+        if is_lost && self.destination.old.join(catalogue).exists() {
+            let what = self.folder.join(catalogue).display().to_string();
+            return Err(Error::Damaged { what, cause: "it is missing or empty".into() });
+        }
         if self.folder.join(SIGNPOST).exists() {
             copy::create(&self.destination.new.join(SIGNPOST))?;
         }
-        for name in Archives::names_in(&self.folder.join(Part::Archives.file_name()))? {
-            let name = format!("{}/{}", Part::Archives.file_name(), name?);
-            self.backup.archives += u64::from(self.copy(&name, copy::archive)?);
+        for name in archives_in(self.folder)? {
+            self.backup.archives += u64::from(self.copy(&name?, copy::archive)?);
         }
-        for name in day_files(&self.folder.join(Part::Samples.file_name()))? {
-            let name = format!("{}/{name}", Part::Samples.file_name());
+        for name in days_in(self.folder)? {
             self.backup.days += u64::from(self.copy(&name, copy::day)?);
         }
-        Ok(())
+        self.carry_sound_copies_over()
     }
 
     /// False if it is not there, as when it has just expired.
@@ -135,17 +139,35 @@ impl Copier<'_> {
             self.backup.unchanged += 1;
             return Ok(true);
         }
-        match copy(&source, &new)? {
+        let damage = match copy(&source, &new)? {
             Copied::Gone => return Ok(false),
-            Copied::Sound => {}
-            Copied::Damaged(cause) => {
-                let sound_copy = self.keep_sound_copy(name, old_is_sound)?;
-                self.backup.damaged.push(DamagedFile { name: name.into(), cause, sound_copy });
+            Copied::Blank if old.exists() && name != Part::Catalogue.file_name() => {
+                Some("it is empty".into())
             }
+            Copied::Blank => return fs::remove_file(&new).map(|()| false).map_err(Error::at(&new)),
+            Copied::Sound => None,
+            Copied::Damaged(cause) => Some(cause),
+        };
+        if let Some(cause) = damage {
+            let sound_copy = self.keep_sound_copy(name, old_is_sound)?;
+            self.backup.damaged.push(DamagedFile { name: name.into(), cause, sound_copy });
         }
         let stamp = |changed| File::options().write(true).open(&new)?.set_modified(changed);
         changed.map(stamp).transpose().map_err(Error::at(&new))?;
         Ok(true)
+    }
+
+    /// A damaged file is often moved away, or made anew, before anybody has restored it.
+    fn carry_sound_copies_over(&self) -> Result<()> {
+        let [before, now] = [&self.destination.old, &self.destination.new].map(|it| it.join(SOUND));
+        let others = days_in(&before)?.into_iter().chain([Part::Catalogue.file_name().into()]);
+        for name in archives_in(&before)?.chain(others.map(Ok)) {
+            let name = name?;
+            if !now.join(&name).exists() {
+                self.keep_sound_copy(&name, false)?;
+            }
+        }
+        Ok(())
     }
 
     fn keep_sound_copy(&self, name: &str, old_is_sound: bool) -> Result<Option<PathBuf>> {
@@ -168,11 +190,21 @@ fn last_change(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|file| file.modified()).ok().filter(|_| !has_log)
 }
 
-fn day_files(samples: &Path) -> Result<Vec<String>> {
+/// Their paths within a data folder.
+fn archives_in(folder: &Path) -> Result<impl Iterator<Item = Result<String>> + use<>> {
+    let part = Part::Archives.file_name();
+    Ok(Archives::names_in(&folder.join(part))?.map(move |name| Ok(format!("{part}/{}", name?))))
+}
+
+/// Their paths within a data folder, in order.
+fn days_in(folder: &Path) -> Result<Vec<String>> {
+    let part = Part::Samples.file_name();
+    let samples = &folder.join(part);
     if !samples.exists() {
         return Ok(Vec::new());
     }
-    let name = |file: io::Result<fs::DirEntry>| Ok(file?.file_name().display().to_string());
+    let name =
+        |file: io::Result<fs::DirEntry>| Ok(format!("{part}/{}", file?.file_name().display()));
     let listed = samples.read_dir().and_then(|files| files.map(name).collect());
     let mut names: Vec<String> = listed.map_err(Error::at(samples))?;
     names.retain(|name| name.ends_with(".sqlite"));

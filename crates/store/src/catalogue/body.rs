@@ -2,14 +2,17 @@
 
 use std::borrow::Cow;
 use std::io;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use jobgauge_model::{Evidence, Job, NodeSpec, Process, Spark, Verdict};
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::dict::{DecoderDictionary, EncoderDictionary};
 
 use super::Run;
+use crate::damage::unless_damaged;
 
 const VERSION: u8 = 1;
 /// Typical bodies, for zstd to refer to. Changing one byte of it takes a new version.
@@ -79,6 +82,20 @@ impl Unpacker {
             _ => Err(io::Error::other(format!("it is not of version {VERSION}"))),
         }
     }
+}
+
+/// Unpacks all the bodies and scripts of a catalogue, and reports the damaged as those of `path`.
+pub(crate) fn verify_bodies(catalogue: &Connection, path: &Path) -> rusqlite::Result<()> {
+    let Some(mut unpacker) = unless_damaged("the dictionary", Unpacker::new()) else {
+        return Ok(());
+    };
+    let mut all =
+        catalogue.prepare("SELECT body FROM bodies UNION ALL SELECT packed FROM scripts")?;
+    for packed in all.query_map((), |row| row.get::<_, Vec<u8>>(0))? {
+        let what = format_args!("{}: a job's record or script", path.display());
+        unless_damaged(what, unpacker.bytes(&packed?));
+    }
+    Ok(())
 }
 
 pub(super) fn to_json(run: &Run) -> serde_json::Result<Vec<u8>> {

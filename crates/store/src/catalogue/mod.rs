@@ -43,6 +43,7 @@ pub use accounts::{
 };
 pub use audit::{Audit, AuditEntry};
 pub(crate) use beside_samples::{Entries, Parcel, Sending};
+pub(crate) use body::verify_bodies;
 pub use clock::Reckoning;
 pub use clusters::Cluster;
 pub use cockpit::{Annotation, ImportedFolder, OldId};

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use jobgauge_model::Millis;
 use rusqlite::{Connection, Row};
+use serde::de::IgnoredAny;
 
+use super::days::VERSION;
 use crate::{damage, pack};
 
 /// Of a row's subject, time, layout and numbers.
@@ -29,8 +31,21 @@ pub fn report_row(path: &Path) {
     damage::report(format_args!("{}: a row's checksum is wrong", path.display()));
 }
 
-/// Reads all of a day's blocks and rows, and reports the damaged ones as those of `path`.
+/// Reads all in a day that has a checksum, and reports what is damaged as that of `path`.
 pub fn verify_day(day: &Connection, path: &Path) -> rusqlite::Result<()> {
+    let version: u32 = day.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version > VERSION {
+        damage::report(format_args!("{}: its format, {version}, is not known", path.display()));
+        return Ok(());
+    }
+    let mut packed = day.prepare(
+        "SELECT channels FROM layouts UNION ALL SELECT snapshot FROM job_snapshots
+         UNION ALL SELECT hwthreads FROM node_snapshots",
+    )?;
+    for bytes in packed.query_map((), |row| row.get::<_, Vec<u8>>(0))? {
+        let read = pack::json::decompress::<IgnoredAny>(&bytes?);
+        damage::unless_damaged(format_args!("{}: a layout or snapshot", path.display()), read);
+    }
     let mut blocks = day.prepare("SELECT series FROM blocks")?;
     for block in blocks.query_map((), |row| row.get::<_, Vec<u8>>(0))? {
         pack::verify(&block?, path);

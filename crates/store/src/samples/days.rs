@@ -17,7 +17,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 use crate::{Error, Result, lock, make_private_folder};
 
-const VERSION: u32 = 1;
+pub const VERSION: u32 = 1;
 const MOST_IDLE_CONNECTIONS: usize = 16;
 /// How long to wait for another process that is writing.
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use jobgauge_model::{Channel, Millis};
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension, Row};
 use sha2::{Digest as _, Sha256};
 
 use super::Subject;
@@ -65,15 +65,29 @@ fn digest(channels: &[Channel]) -> Digest {
     Sha256::digest(bytes).into()
 }
 
-/// The layout's id in this day, which is given one if need be.
+/// The layout's id in this day, which is given one if need be. A damaged one is mended, or the
+/// frames that are about to be acknowledged could never be read.
 pub fn register(day: &Connection, digest: &Digest, channels: &[Channel]) -> Result<i64> {
-    let mut find = day.prepare_cached("SELECT id FROM layouts WHERE digest = ?")?;
-    if let Some(id) = find.query_row([digest], |row| row.get(0)).optional()? {
+    let mut find =
+        day.prepare_cached("SELECT id, channels, checksum FROM layouts WHERE digest = ?")?;
+    let is_sound = |row: &Row| {
+        Some(crc32fast::hash(row.get_ref(1).ok()?.as_blob().ok()?) == row.get::<_, u32>(2).ok()?)
+    };
+    let found = find.query_row([digest], |row| Ok((row.get(0)?, is_sound(row)))).optional()?;
+    if let Some((id, Some(true))) = found {
         return Ok(id);
     }
     let channels = json::compress(&channels).map_err(|cause| Error::Refused(cause.to_string()))?;
-    let mut add = day.prepare_cached("INSERT INTO layouts (digest, channels) VALUES (?, ?)")?;
-    match add.insert((digest, channels))? {
+    let checksum = crc32fast::hash(&channels);
+    if let Some((id, _)) = found {
+        tracing::warn!(path = day.path(), id, "a damaged layout is written anew");
+        let mend = "UPDATE layouts SET channels = ?, checksum = ? WHERE id = ?";
+        day.execute(mend, (channels, checksum, id))?;
+        return Ok(id);
+    }
+    let mut add =
+        day.prepare_cached("INSERT INTO layouts (digest, channels, checksum) VALUES (?, ?, ?)")?;
+    match add.insert((digest, channels, checksum))? {
         id @ ..=MOST_LAYOUTS_A_DAY => Ok(id),
         _ => Err(Error::Refused(format!(
             "more than {MOST_LAYOUTS_A_DAY} different sets of series in one day"

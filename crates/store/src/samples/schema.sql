@@ -12,10 +12,12 @@ CREATE TABLE subjects (
     UNIQUE (cluster, job, host)
 );
 
+-- The checksum is a CRC-32 of the packed channels, which a write can check without unpacking them.
 CREATE TABLE layouts (
     id INTEGER PRIMARY KEY,
     digest BLOB NOT NULL UNIQUE,
-    channels BLOB NOT NULL
+    channels BLOB NOT NULL,
+    checksum INTEGER NOT NULL
 );
 
 CREATE TABLE subject_layouts (

@@ -269,6 +269,19 @@ fn a_damaged_row_costs_only_itself_and_enters_no_block() {
 }
 
 #[test]
+fn a_write_mends_its_damaged_layout_and_so_the_rows_before_it() {
+    let (folder, samples) = samples();
+    let write = |at| samples.write(delivery(vec![frame("n1", at, &[("a", 1.0)])])).unwrap();
+    let is_damaged =
+        || with_damage(|| verify_day(&first_day(&folder), folder.path()).unwrap()).1.is_some();
+    write(START);
+    first_day(&folder).execute_batch("UPDATE layouts SET channels = substr(channels, 2)").unwrap();
+    assert_eq!((is_damaged(), count(&samples, "n1")), (true, 0));
+    write(START + 1);
+    assert_eq!((is_damaged(), count(&samples, "n1")), (false, 2));
+}
+
+#[test]
 fn a_small_day_shrinks_once_nobody_has_it_open_and_still_takes_writes() {
     let (folder, samples) = samples();
     let write = |at| samples.write(delivery(vec![frame("n1", at, &[("a", 1.0)])])).unwrap();
