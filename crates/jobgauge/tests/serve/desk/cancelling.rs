@@ -44,7 +44,7 @@ impl GpuJob {
 }
 
 impl Cluster {
-    /// `scancel` notes its environment, and whether the audit log had its order by then.
+    /// `scancel` notes its environment, and if an audit log in SQLite lacked its order by then.
     fn new(jobs: Vec<GpuJob>) -> Self {
         let (site, start) = (mailing_site(""), (this_second() - HOUR).as_second());
         let scontrol = r#"case $2$3 in config) echo 'ClusterName = lab' ;; job) cat queue ;; job*) cat "live/$3" ;; esac"#;
@@ -52,8 +52,9 @@ impl Cluster {
         stand_in(&site, "sacct", "echo 'JobID|User|State|Start|End|AllocCPUS'");
         stand_in(&site, "squeue", "ls live | sed 's/.*/& & RUNNING N\\/A None/'");
         let scancel = r#"[ "$2" = 112 ] && { echo 'scancel: error: Access denied' >&2; exit 1; }
-            cat data/catalogue.sqlite* | grep -aq "cancel-orderedlab/$2/" && logged=logged
-            echo "$2 $WHICH_CLUSTER $logged" >>cancelled"#;
+            [ ! -e data/catalogue.sqlite ] ||
+                cat data/catalogue.sqlite* | grep -aq "cancel-orderedlab/$2/" || fault=' unlogged'
+            echo "$2 $WHICH_CLUSTER$fault" >>cancelled"#;
         stand_in(&site, "scancel", scancel);
         fs::create_dir(site.path("live")).unwrap();
         fs::write(site.path("cancelled"), "").unwrap();
@@ -202,7 +203,7 @@ fn only_a_run_that_stays_idle_after_a_delivered_warning_is_cancelled() {
     await_messages(&staff, "user=array&state=sent", 2);
     let mut cancelled = cluster.cancelled();
     cancelled.sort();
-    assert_eq!(cancelled, ["101 ours logged", "200_1 ours logged"]);
+    assert_eq!(cancelled, ["101 ours", "200_1 ours"]);
     for id in ["108", "109", "110", "113", "114", "200_2"] {
         assert_eq!(logged(&staff, id), [""; 0], "{id}");
     }
@@ -240,7 +241,7 @@ fn neither_the_default_nor_a_dry_run_nor_an_unspent_grace_cancels() {
         [&last[0]["message"]["kind"], &last[1]["message"]["kind"]],
         ["warning", "cancelled"]
     );
-    assert_eq!(cluster.cancelled(), ["101 ours logged"]);
+    assert_eq!(cluster.cancelled(), ["101 ours"]);
 }
 
 #[test]
@@ -305,9 +306,9 @@ fn a_warning_that_only_staff_got_cancels_nothing() {
     let staff = cluster.serve("mode = 'on'\ngrace = '1h'");
     await_messages(&staff, "state=sent", 1);
     cluster.site.stop();
-    let config =
-        fs::read_to_string(cluster.site.path("config.toml")).unwrap().replace("'1h'", "'1s'");
-    cluster.site.configure(&config.replace("gather", "redirect_to = 'sue@example.org'\ngather"));
+    let path = cluster.site.path("config.toml");
+    let config = fs::read_to_string(&path).unwrap().replace("'1h'", "'1s'");
+    fs::write(path, config.replace("gather", "redirect_to = 'sue@example.org'\ngather")).unwrap();
     cluster.site.start(&[]);
     await_logged(&staff, "101", "cancel-dry-run", "");
     assert_eq!((cluster.cancelled().len(), mails_to(&cluster.site, "sue").len()), (0, 1));
