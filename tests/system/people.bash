@@ -15,17 +15,17 @@ check_people() {
     server=$!
     id=$(submit bob node01 theirs 1 200 60 true)
 
-    check 'a member has the project' eventually is_shown alice /account 'class="tag">physics<'
-    check 'somebody whom the scheduler does not know is refused' is_shown stranger /api/v1/jobs 'takes none of'
+    check 'a member has the project' eventually is_told alice /account 'class="tag">physics<'
+    check 'somebody whom the scheduler does not know is refused' is_told stranger /api/v1/jobs 'takes none of'
     check 'doctor counts the projects' diagnosed 'any(.checks[]; .check == "people" and .status == "ok")'
     if [[ $scheduler == slurm ]]; then
-        check "a coordinator sees the account's jobs" eventually is_shown alice "/api/v1/jobs?id=$id" '"theirs"'
+        check "a coordinator sees the account's jobs" eventually is_told alice "/api/v1/jobs?id=$id" '"theirs"'
         as_root sacctmgr -i delete coordinator account=biology names=alice >/dev/null
     fi
-    check 'the owner sees the job' eventually is_shown bob "/api/v1/jobs?id=$id" '"theirs"'
-    check 'and somebody who does not lead its project does not' eventually is_shown alice "/api/v1/jobs?id=$id" '"total":0'
+    check 'the owner sees the job' eventually is_told bob "/api/v1/jobs?id=$id" '"theirs"'
+    check 'and somebody who does not lead its project does not' eventually is_told alice "/api/v1/jobs?id=$id" '"total":0'
     check 'alice is taken out' "remove_alice_on_$scheduler"
-    check 'and her token stops working' eventually is_shown alice /api/v1/jobs 'takes none of'
+    check 'and her token stops working' eventually is_told alice /api/v1/jobs 'takes none of'
 
     as_root kill "$(<"$place/server.pid")"
     wait "$server"
@@ -42,8 +42,8 @@ form_project_on_gridengine() {
 }
 remove_alice_on_gridengine() { as_root qconf -du @alice physicists; }
 
-# is_shown NAME PATH TEXT
-is_shown() {
+# is_told NAME PATH TEXT
+is_told() {
     local reply
     reply=$(lab exec curl -sS -m 20 -H "X-Auth-Token: ${tokens[$1]}" "$url$2") && echo "${reply:0:2000}" && [[ $reply == *"$3"* ]]
 }
