@@ -6,7 +6,7 @@
 
 mod command;
 mod cost;
-mod heap;
+mod footprint;
 mod inside;
 mod instruments;
 mod processes;

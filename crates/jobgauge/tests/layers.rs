@@ -34,12 +34,11 @@ const ALLOWED: &[(&str, &str)] = &[
 ];
 
 /// The workspace denies `unsafe`, and only these may allow it again.
-const UNSAFE: [&str; 9] = [
+const UNSAFE: [&str; 8] = [
     "agent/src/command/inherited.rs",
     "agent/src/command/reap.rs",
     "agent/src/command/signals.rs",
-    "agent/src/gauges.rs",
-    "agent/src/heap.rs",
+    "agent/src/footprint.rs",
     "calibrate/src/arrays.rs",
     "calibrate/src/kernels/mod.rs",
     "probe/src/gpus/nvidia.rs",

@@ -90,8 +90,8 @@ impl<'de> Deserialize<'de> for HostList {
 
 /// A host without its domain, which schedulers and collectors add or leave out as they please.
 pub fn short_host(host: &str) -> &str {
-    let is_address = host.parse::<std::net::Ipv4Addr>().is_ok();
-    host.split_once('.').filter(|_| !is_address).map_or(host, |(short, _)| short)
+    let is_address = || host.parse::<std::net::Ipv4Addr>().is_ok();
+    host.split_once('.').filter(|_| !is_address()).map_or(host, |(short, _)| short)
 }
 
 /// Splits at the commas that are outside brackets.

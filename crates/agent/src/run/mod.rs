@@ -18,7 +18,7 @@ use self::gauges::Gauges;
 use self::pace::Pace;
 use self::sampler::Sampler;
 use crate::command::{Command, Signals};
-use crate::heap::share_one_heap;
+use crate::footprint::share_one_heap;
 use crate::instruments::own;
 use crate::processes::microseconds;
 

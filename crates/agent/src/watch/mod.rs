@@ -41,7 +41,7 @@ use self::spool::Spool;
 pub use self::stop::Stop;
 use self::surveyor::Surveyor;
 use self::ticks::{Ticks, wall_clock};
-use crate::heap::share_one_heap;
+use crate::footprint::{let_go_of_code, share_one_heap};
 
 pub struct Settings {
     /// Empty leaves it to the server.
@@ -121,6 +121,7 @@ pub fn watch(settings: Settings, client: Option<Client>, stop: &Stop) -> Result<
         deliver(&first);
     }
     stop.wait(surveyor.shortest_span());
+    let started = std::sync::Once::new();
     loop {
         let left = ticks.left(wall_clock());
         let pause = surveyor.pause_before_glance().filter(|pause| pause.mul_f32(1.5) < left);
@@ -133,6 +134,8 @@ pub fn watch(settings: Settings, client: Option<Client>, stop: &Stop) -> Result<
             && let Some(delivery) =
                 surveyor.sample(at, sender.as_ref().and_then(Sender::clock_offset))
         {
+            // By now the first delivery has made the connection.
+            started.call_once(let_go_of_code);
             deliver(&delivery);
         }
     }

@@ -60,13 +60,14 @@ impl Frames {
     pub fn into_deliveries(self, known: &mut Known) -> Result<Vec<Delivery>, String> {
         let most_bytes = known.bytes() + MOST_NEW_LAYOUT_BYTES;
         let mut latest = vec![0.0; known.channel_count()];
+        let mut present = vec![0; latest.len().div_ceil(64)];
         let mut clusters = BTreeMap::<Text, Vec<Frame>>::new();
         for Unsorted { cluster, host, at, values } in self.frames {
-            values.iter().for_each(|&(number, value)| latest[number as usize] = value);
-            let mut numbers: Vec<_> = values.iter().map(|(number, _)| *number).collect();
-            numbers.sort_unstable();
-            numbers.dedup();
-            let Layout { channels, numbers } = known.layout(numbers);
+            for (number, value) in values {
+                latest[number as usize] = value;
+                present[number as usize / 64] |= 1 << (number % 64);
+            }
+            let Layout { channels, numbers } = known.layout(take_set_bits(&mut present));
             let values = numbers.iter().map(|number| latest[*number as usize]).collect();
             let frame = Frame { host, job: None, at, channels: channels.clone(), values };
             clusters.entry(cluster).or_default().push(frame);
@@ -80,4 +81,16 @@ impl Frames {
         let delivery = |(cluster, frames)| Delivery { cluster, frames, ..Delivery::default() };
         Ok(clusters.into_iter().map(delivery).collect())
     }
+}
+
+/// Their positions, ascending. That is quicker than sorting the numbers.
+fn take_set_bits(words: &mut [u64]) -> Vec<Number> {
+    let mut positions = Vec::new();
+    for (word, first) in words.iter_mut().zip((0..).step_by(64)) {
+        while *word != 0 {
+            positions.push(first + word.trailing_zeros());
+            *word &= *word - 1;
+        }
+    }
+    positions
 }

@@ -56,7 +56,7 @@ pub fn parse(body: &[u8], defaults: Defaults) -> Result<Vec<Delivery>, LineError
     Known::with(|known| {
         let most_channels = known.channel_count() + MOST_NEW_CHANNELS;
         let (line, frames) = Default::default();
-        let mut body = Body { defaults, known, most_channels, line, frames };
+        let mut body = Body { defaults, known, most_channels, line, frames, last_plain: None };
         let mut start = 0;
         for (end, line) in memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).zip(1..) {
             body.add(&text[start..end]).map_err(|cause| LineError { line, cause })?;
@@ -74,6 +74,7 @@ struct Body<'a> {
     most_channels: usize,
     line: Line<'a>,
     frames: Frames,
+    last_plain: Option<Plain<'a>>,
 }
 
 impl<'a> Body<'a> {
@@ -83,19 +84,25 @@ impl<'a> Body<'a> {
         if text.is_empty() || text.starts_with('#') {
             return Ok(());
         }
-        let plain = Plain::of(text);
-        if let Some(plain) = &plain
-            && let Some(Meaning { cluster, channel }) = self.known.meaning(plain)
-        {
-            let cluster = cluster.as_deref().unwrap_or(self.defaults.cluster);
-            let frame = self.frames.frame(cluster, plain.host, self.defaults.at(plain.timestamp));
-            return self.frames.add(frame, *channel, plain.value);
+        let like_the_last = self.last_plain.as_ref().and_then(|last| last.followed_by(text));
+        if let Some(added) = like_the_last.and_then(|plain| self.add_if_known(&plain)) {
+            return added;
         }
-        self.add_by_grammar(text, plain.as_ref())
+        let plain = Plain::of(text);
+        self.last_plain = plain;
+        let added = plain.and_then(|plain| self.add_if_known(&plain));
+        added.unwrap_or_else(|| self.add_by_grammar(text, plain.as_ref()))
+    }
+
+    fn add_if_known(&mut self, line: &Plain) -> Option<Result<(), String>> {
+        let Meaning { cluster, channel } = self.known.meaning(line)?;
+        let cluster = cluster.as_deref().unwrap_or(self.defaults.cluster);
+        let frame = self.frames.frame(cluster, line.host, self.defaults.at(line.timestamp));
+        Some(self.frames.add(frame, *channel, line.value))
     }
 
     fn add_by_grammar(&mut self, text: &'a str, plain: Option<&Plain>) -> Result<(), String> {
-        let Self { defaults, known, most_channels, line, frames } = self;
+        let Self { defaults, known, most_channels, line, frames, .. } = self;
         line.read(text)?;
         if line.numbers.is_empty() {
             return Ok(());

@@ -1,17 +1,22 @@
 //! The form that nearly every line of a collector has, which can be taken apart without its grammar.
 
 use jobgauge_model::short_host;
-use memchr::{memchr, memchr_iter, memchr2};
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
 use super::syntax::{MOST_NAME_BYTES, number};
 
 /// `measurement,tags value=number timestamp`, with nothing escaped.
+#[derive(Clone, Copy)]
 pub struct Plain<'a> {
     /// The measurement and tags, before and after the host's name. They are unchecked.
     pub around_host: [&'a str; 2],
     pub host: &'a str,
     pub value: f64,
     pub timestamp: i64,
+    /// As written: the tags up to the end of the host's name, and that name's length.
+    lead: (&'a str, usize),
+    /// As written: the timestamp, with its space.
+    ending: &'a str,
 }
 
 impl<'a> Plain<'a> {
@@ -27,7 +32,23 @@ impl<'a> Plain<'a> {
             host: Some(short_host(host)).filter(|host| !host.is_empty())?,
             value: number(value).filter(|value| value.is_finite())?,
             timestamp: timestamp[1..].parse().ok()?,
+            lead: (&head[memchr(b',', head.as_bytes())?..start + host.len()], host.len()),
+            ending: timestamp,
         })
+    }
+
+    /// A quicker way for a line with this one's host and time, as nearly all in a body have. It
+    /// does not look for spaces and escapes, so it holds only if the line's meaning is known.
+    pub fn followed_by(&self, line: &'a str) -> Option<Self> {
+        let (lead, host_bytes) = self.lead;
+        let rest = line.strip_suffix(self.ending)?;
+        let (head, value) = rest.split_at(memrchr(b'=', rest.as_bytes())? + 1);
+        let head = head.strip_suffix(" value=").filter(|head| head.len() <= MOST_NAME_BYTES)?;
+        let after = head[head.bytes().position(|byte| byte == b',')?..].strip_prefix(lead)?;
+        let before = &head[..head.len() - after.len() - host_bytes];
+        let value = number(value).filter(|value| value.is_finite())?;
+        let is_whole_name = after.is_empty() || after.starts_with(',');
+        is_whole_name.then_some(Self { around_host: [before, after], value, ..*self })
     }
 }
 

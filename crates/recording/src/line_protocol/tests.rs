@@ -161,6 +161,20 @@ proptest! {
     }
 
     #[test]
+    fn so_does_one_that_begins_and_ends_as_the_line_before(
+        body in concat!(
+            r"((m|n|m |m\\)(,cluster=c)?,hostname=ab?(|\.x|,unit=u|,unit=u v|,cluster=d|,host=b)",
+            r" value=(1|2|1 value=2|1,value=2) 1?1\n){2,4}",
+        ),
+    ) {
+        let read = |body: &str| parse(body.as_bytes(), DEFAULTS).map_err(|error| error.line);
+        let by_grammar = read(&body.replace(" 1\n", "  1\n").replace(" 11\n", "  11\n"));
+        for _ in 0..2 {
+            prop_assert_eq!(&read(&body), &by_grammar);
+        }
+    }
+
+    #[test]
     fn anything_gives_whole_frames_or_a_line_that_exists(
         body in r#"(m,host=a([,= \\"é1]|,type=| value=| v=1| 99999999999){0,6}\n?){0,3}"#,
     ) {

@@ -137,7 +137,15 @@ impl Catalogue {
         due: Timestamp,
     ) -> Result<()> {
         let mut arguments = Arguments::default();
-        let (runs, due) = (on_host(&mut arguments, cluster, host, span), arguments.add(due));
+        let runs = on_host(&mut arguments, cluster, host, span);
+        // Samples that are back-filled mostly concern no run, and then need not wait for a writer.
+        if !self
+            .database
+            .read(|sql| sql.exists(&format!("SELECT 1 {runs}"), &arguments.params()))?
+        {
+            return Ok(());
+        }
+        let due = arguments.add(due);
         // An ended run gets a new revision even if it is due already: it may be being judged just
         // now, without what has arrived, and for the last time.
         let update = format!(
