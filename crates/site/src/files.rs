@@ -21,6 +21,17 @@ pub trait Progress {
     fn watch(&self, source: Box<dyn Read>) -> Box<dyn Read>;
 }
 
+/// For a reading that nobody waits for.
+pub struct Unwatched;
+
+impl Progress for Unwatched {
+    fn expect(&self, _: u64) {}
+    fn advance(&self, _: u64) {}
+    fn watch(&self, source: Box<dyn Read>) -> Box<dyn Read> {
+        source
+    }
+}
+
 pub struct Files<'a> {
     zone: &'a TimeZone,
     /// Given each run of an archive as soon as it is read, to take or drop its large series.

@@ -24,7 +24,7 @@ mod usage;
 pub use config::{Config, ConfigError, Described, FollowConfig, ServerConfig, draft};
 pub use config::{LdapConfig, LoginConfig, OidcConfig, ProjectPattern};
 pub use dialects::Dialects;
-pub use files::{Archived, Progress};
+pub use files::{Archived, Progress, Unwatched};
 pub use filter::Filter;
 pub use gather::{
     GatherError, Gathered, MOST_RUNS_WITH_SERIES, Order, gather, prepare, read, user_name,

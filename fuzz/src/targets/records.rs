@@ -1,13 +1,13 @@
 //! Jobs' records, from their bytes to the report in every format.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use jobgauge_model::Evidence;
 use jobgauge_render::{csv, html, json, seff, text};
 use jobgauge_site::follow::wire;
-use jobgauge_site::{Config, Progress, Reports};
+use jobgauge_site::{Config, Reports, Unwatched};
 use serde_json::{Value, json};
 
 use super::files::{fixture, put, scratch, starts_of};
@@ -65,16 +65,6 @@ pub fn report(mut runs: Vec<Evidence>) {
         html::write(out, &reports, &overview, &[])
     };
     write().expect("whatever was read can be shown");
-}
-
-struct Unwatched;
-
-impl Progress for Unwatched {
-    fn expect(&self, _: u64) {}
-    fn advance(&self, _: u64) {}
-    fn watch(&self, source: Box<dyn Read>) -> Box<dyn Read> {
-        source
-    }
 }
 
 fn slurm(project: &Path) -> Vec<Vec<u8>> {

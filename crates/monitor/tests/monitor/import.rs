@@ -1,21 +1,9 @@
 //! Back-filling from files.
 
-use std::io::Read;
-
 use jobgauge_monitor::Imported;
-use jobgauge_site::Progress;
+use jobgauge_site::Unwatched;
 
 use super::*;
-
-struct Unwatched;
-
-impl Progress for Unwatched {
-    fn expect(&self, _: u64) {}
-    fn advance(&self, _: u64) {}
-    fn watch(&self, source: Box<dyn Read>) -> Box<dyn Read> {
-        source
-    }
-}
 
 /// Rows of an id, a state, an end and a CPU time, for jobs like `completed`. Returns how many
 /// were new, updated and unchanged.
