@@ -28,7 +28,7 @@ pub use control::{
     Submission, Submit, SubmitError, Submitted, Unsupported, Work, await_end, end_marker, quoted,
 };
 pub use follow::{Ended, MOST_SCRIPT_BYTES, Partition, ScriptOf, Shortfall, Survey, Watch};
-pub use gridengine::{UNKNOWN_PARALLEL_ENV, threads_env};
+pub use gridengine::{UNKNOWN_PARALLEL_ENV, grid_engine_size, threads_env};
 pub use host::{AskError, Host};
 pub use input::{Input, Line};
 pub use menu::{Allocation, Menu, QueueLimits};

@@ -3,6 +3,7 @@
 use jobgauge_model::{Bytes, Seconds, Text};
 
 use super::command::{qconf, run, setting};
+use super::grid_engine_size;
 use crate::{Allocation, AskError, Host, Menu, QueueLimits};
 
 /// Each takes a call, so of a longer list only those that a job names are described.
@@ -54,7 +55,13 @@ fn requestable(complex: &str) -> Vec<Text> {
 fn virtual_memory(host: &str) -> Option<Bytes> {
     let values = host.split_once("complex_values")?.1.split("load_values").next()?;
     let size = values.split([',', ' ', '\n']).find_map(|item| item.strip_prefix("h_vmem="))?;
-    Bytes::parse(size, Bytes::BYTE)
+    grid_engine_size(size)
+}
+
+#[test]
+fn a_hosts_memory_in_lower_case_is_decimal() {
+    let host = "complex_values slots=8,h_vmem=16g\nload_values arch=lx-amd64";
+    assert_eq!(virtual_memory(host), Some(Bytes(16_000_000_000)));
 }
 
 #[test]

@@ -32,6 +32,7 @@ mod tests;
 
 use jobgauge_model::{Edit, Job, Reading, Resources};
 
+pub use self::requests::size as grid_engine_size;
 pub use self::spell::UNKNOWN_PARALLEL_ENV;
 pub use self::submit::threads_env;
 use crate::origin::spooled_script;

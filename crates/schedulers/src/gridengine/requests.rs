@@ -143,7 +143,7 @@ fn gpus(resource: &str, count: f64, slots: Option<u32>) -> Option<u32> {
 }
 
 /// `M` is 2^20, but `m` is 10^6.
-fn size(text: &str) -> Option<Bytes> {
+pub fn size(text: &str) -> Option<Bytes> {
     let Some(power) = text.chars().last().and_then(|unit| "kmgt".find(unit)) else {
         return Bytes::parse(text, Bytes::BYTE);
     };

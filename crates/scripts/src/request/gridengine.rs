@@ -81,18 +81,13 @@ fn time(text: &str) -> Option<Seconds> {
     Seconds::parse_clock(&parts.join(":")).filter(|_| is_clock)
 }
 
-/// `M` is 2^20, but `m` is 10^6. No limit reads as zero.
+/// Stricter than for a record: the unit is one letter. No limit reads as zero.
 pub(crate) fn size(text: &str) -> Option<Bytes> {
     if text.eq_ignore_ascii_case("infinity") {
         return Some(Bytes(0));
     }
     let number = text.strip_suffix(|unit| "kmgtKMGT".contains(unit)).unwrap_or(text);
-    let unit = match text[number.len()..].chars().next() {
-        Some(unit) if unit.is_lowercase() => 1000u64.pow("kmgt".find(unit)? as u32 + 1),
-        Some(unit) => 1024u64.pow("KMGT".find(unit)? as u32 + 1),
-        None => 1,
-    };
-    Bytes::parse(number, Bytes(unit)).filter(|_| !number.ends_with(char::is_alphabetic))
+    jobgauge_schedulers::grid_engine_size(text).filter(|_| !number.ends_with(char::is_alphabetic))
 }
 
 /// The fewest of `4`, `4-16`, `4-` or `-16`.
