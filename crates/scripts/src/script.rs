@@ -111,6 +111,29 @@ impl Script {
         self.directives.push(Directive::new(scheduler, line, Standing::CommandLine, words));
     }
 
+    /// Forgets the added options that only repeat the script's, so that a problem with one is shown
+    /// on the script's line, where it can be mended or silenced.
+    pub fn drop_repeated_options(&mut self) {
+        let texts = |setting: &Setting| {
+            [&setting.value, &setting.second].map(|word| word.as_ref().map(|it| it.text.clone()))
+        };
+        let (settings, end) = (self.settings(), self.bytes.len());
+        let mut repeats = Vec::new();
+        for (at, &added) in settings.iter().enumerate() {
+            if added.span.start > end
+                && !added.key.is_empty()
+                && let Some(&own) = settings[..at].iter().rfind(|own| own.key == added.key)
+                && own.span.start < end
+                && texts(own) == texts(added)
+            {
+                repeats.push(added.name.span.clone());
+            }
+        }
+        for directive in &mut self.directives {
+            directive.settings.retain(|setting| !repeats.contains(&setting.name.span));
+        }
+    }
+
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }

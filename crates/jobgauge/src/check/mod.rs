@@ -136,6 +136,7 @@ pub fn before_submitting(
     let parsed = Script::parse(bytes.into(), Some(scheduler));
     let mut script = parsed.map_err(|error| format!("{name}: {error}"))?;
     script.add_options(options);
+    script.drop_repeated_options();
     let config = Config { scheduler: Some(scheduler), ..config.clone() };
     let (path, host) = (Path::new(name), hurried_host(&config));
     let mut clusters = Clusters::new(&config, Some(&host));

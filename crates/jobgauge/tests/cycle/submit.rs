@@ -93,6 +93,16 @@ fn an_error_of_the_check_stops_it_unless_overridden() {
 }
 
 #[test]
+fn a_warning_names_the_scripts_line_unless_an_option_changed_it() {
+    let cluster = Cluster::new().file("job.sh", "#!/bin/bash\n#SBATCH -N 2\n./md\n");
+    for (args, place) in [("--cpus 8", "job.sh:2:"), ("--nodes 4", "the command line:1:")] {
+        let mut submit = cluster.jobgauge("submit", &["--dry-run", "job.sh"]);
+        let ran = submit.args(args.split(' ')).ran();
+        assert!(ran.stderr.contains(place), "{args}: {}", ran.stderr);
+    }
+}
+
+#[test]
 fn a_refusal_has_the_schedulers_words() {
     let cluster = torque().command("qsub", "echo 'qsub: Unknown queue MSG=no such' >&2; exit 170");
     let ran = cluster.jobgauge("submit", &["job.sh"]).ran();
