@@ -3,7 +3,6 @@ use jobgauge_model::{Scheduler, count};
 use super::{Case, Problem, Rule};
 use crate::check::case::is_one_of;
 use crate::check::launch::is_launcher;
-use crate::request::figure;
 use crate::{Command, Span, Word};
 
 pub const RULE: Rule = Rule {
@@ -79,7 +78,7 @@ fn spread<'a>(case: &'a Case) -> Option<(&'a Span, String, bool)> {
     let is_for_mpi = ["mpi", "orte"].iter().any(|stem| env.value.contains(stem));
     let spans = match known.slots_per_node {
         _ if known.one_node => false,
-        Some(each) => figure(&request.cpus) > Some(each),
+        Some(each) => cpus.value > each,
         None => is_for_mpi || is_too_many,
     };
     spans.then(|| (&cpus.span, format!("{} in {}", count(cpus.value, "slot"), env.value), true))

@@ -1,5 +1,6 @@
 use jobgauge_model::{Scheduler, Seconds, count};
 
+use super::too_large::FATE;
 use super::{Case, Problem, Rule};
 use crate::check::case::listed;
 use crate::{JobClass, JobKind, Stated};
@@ -39,8 +40,6 @@ fn check(case: &Case) -> Vec<Problem> {
     limit(&request.gpus, "GPU", None, |class| class.max_gpus);
     problems
 }
-
-const FATE: &str = "the job would be refused, or wait for ever";
 
 fn too_long(case: &Case) -> Option<Problem> {
     let (asked, most) = (case.request.time.as_ref()?, case.site.longest_time(&case.request)?);

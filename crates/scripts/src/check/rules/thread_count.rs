@@ -1,4 +1,4 @@
-use jobgauge_model::{Scheduler, count};
+use jobgauge_model::{Scheduler, Severity, count};
 
 use super::{Case, Problem, Rule};
 use crate::check::case::is_one_of;
@@ -207,8 +207,8 @@ fn ranks(case: &Case, launch: &Launch, cpus: u32) -> Option<Problem> {
         launch.name(),
         count(cpus, "core")
     );
-    let problem = Problem::warning(&word.span, summary);
     if ranks > cpus {
+        let problem = Problem::warning(&word.span, summary);
         let advice = format!("start {cpus} at most, or ask for {ranks} cores");
         return Some(problem.why("it refuses, or the processes take turns").advise(advice));
     }
@@ -218,7 +218,7 @@ fn ranks(case: &Case, launch: &Launch, cpus: u32) -> Option<Problem> {
         case.launches.len() == 1 && !launch.command.is_background && case.request.gpus.is_none();
     (is_all && !has_threads && ranks > 1 && ranks.saturating_mul(2) <= cpus).then(|| {
         // Idle cores can be meant, for their memory.
-        Problem::warning_if(false, &word.span, problem.summary)
+        Problem::new(Severity::Note, &word.span, summary)
             .why("the other cores are charged, and likely stay idle")
             .advise(format!("start {cpus}, or ask for fewer cores"))
     })

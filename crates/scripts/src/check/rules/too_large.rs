@@ -17,6 +17,8 @@ nodes come from [node] and from the node classes in [submit], or else from the s
     check,
 };
 
+pub(super) const FATE: &str = "the job would be refused, or wait for ever";
+
 /// The least that one of the job's nodes must have.
 pub struct Needs {
     pub cpus: Option<Stated<u32>>,
@@ -131,8 +133,6 @@ fn size(size: Bytes, other: Bytes) -> String {
         text => text,
     }
 }
-
-const FATE: &str = "the job would be refused, or wait for ever";
 
 /// Each figure fits some node, but not all the same one, or not enough of them.
 fn in_all(case: &Case, needs: &Needs) -> Option<Problem> {

@@ -30,23 +30,23 @@ fn check(case: &Case) -> Vec<Problem> {
         _ if case.script.setting("J").is_some() => VARIABLES[2],
         _ => VARIABLES[3],
     };
-    // One task at a time is a chain, each going on from where the last one stopped.
-    let is_chain = case.script.text()[array.span.clone()].ends_with("%1");
-    let has_own_input = ["input", "i"].iter().any(|key| case.script.setting(key).is_some());
-    // Each task has a job id of its own, which can seed it or name its results.
-    let uses_job_id =
-        ["SLURM_JOB_ID", "SLURM_JOBID", "PBS_JOBID", "RANDOM"].iter().any(|id| case.uses(id));
-    let is_empty =
-        case.script.commands().is_empty() && case.script.text().lines().all(|l| l.starts_with('#'));
     if let Some(word) = without_dollar(case, variable) {
         let problem = Problem::warning(&word.span, format!("{variable} lacks its $"))
             .why("every task is given this name, and not its own number");
         let new = word.text.replace(variable, &format!("${{{variable}}}"));
         return vec![problem.advise(format!("write {new}")).write(new)];
     }
+    // One task at a time is a chain, each going on from where the last one stopped.
+    let is_chain = case.script.text()[array.span.clone()].ends_with("%1");
+    let has_own_input = ["input", "i"].iter().any(|key| case.script.setting(key).is_some());
+    let is_empty =
+        case.script.commands().is_empty() && case.script.text().lines().all(|l| l.starts_with('#'));
     if case.has_any(variable) || is_chain || has_own_input || is_empty {
         return Vec::new();
     }
+    // Each task has a job id of its own, which can seed it or name its results.
+    let uses_job_id =
+        ["SLURM_JOB_ID", "SLURM_JOBID", "PBS_JOBID", "RANDOM"].iter().any(|id| case.uses(id));
     let other = VARIABLES.iter().find(|other| case.script.mentions(other));
     let summary = format!("the array never reads ${variable}");
     let problem =
