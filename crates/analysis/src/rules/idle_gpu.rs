@@ -77,10 +77,8 @@ fn check(case: &Case) -> Checked {
         all => words!(case, ": {} and {} more", names.join(", "), all - MOST_NAMED),
     };
     let (summary, why, advice) = if used == 0 {
-        let which =
-            if gpus == 1 { "its GPU was".into() } else { words!(case, "its {gpus} GPUs were") };
         (
-            words!(case, "{which} never used{named}"),
+            words!(case, "{} never used{named}", its_gpus_were(gpus)),
             "The program likely lacks GPU support as installed, or was not told to use it.",
             case.with_own_tip(
                 words!(
@@ -118,6 +116,10 @@ fn check(case: &Case) -> Checked {
         place: place::on(case, Metric::GpuBusy, with_idle_gpu.map(|node| &node.host)),
         ..RULE.finding(Severity::Warning, summary)
     }))
+}
+
+pub(super) fn its_gpus_were(gpus: u32) -> String {
+    if gpus == 1 { "its GPU was".into() } else { format!("its {gpus} GPUs were") }
 }
 
 #[cfg(test)]

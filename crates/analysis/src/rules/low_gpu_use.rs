@@ -2,7 +2,7 @@ use jobgauge_model::{
     Bytes, Finding, Metric, Scope, Seconds, Sensor, Series, Severity, Unit, Waste, percent,
 };
 
-use super::idle_gpu::{NEVER_USED, SLICES, SOME_UNMEASURED};
+use super::idle_gpu::{NEVER_USED, SLICES, SOME_UNMEASURED, its_gpus_were};
 use super::{Checked, Rule, Topic, advise};
 use crate::case::{Case, Figure, words};
 use crate::curve::{mean, mean_in};
@@ -67,7 +67,6 @@ fn check(case: &Case) -> Checked {
         ),
         _ => ("It likely waits for its input, or gets its work in pieces that are too small.", ""),
     };
-    let which = if gpus == 1 { "its GPU was".into() } else { words!(case, "its {gpus} GPUs were") };
     Ok(Some(Finding {
         why: why.into(),
         facts: case.facts(&[
@@ -84,7 +83,7 @@ fn check(case: &Case) -> Checked {
         place: place::on(case, Metric::GpuBusy, std::iter::empty()),
         ..RULE.finding(
             Severity::Warning,
-            words!(case, "{which} busy for only {} of the time", percent(share)),
+            words!(case, "{} busy for only {} of the time", its_gpus_were(gpus), percent(share)),
         )
     }))
 }

@@ -1,5 +1,5 @@
 use jobgauge_model::{
-    Bytes, Finding, MemKind, MemLimit, Metric, Resources, Severity, Source, Unit, percent,
+    Bytes, Finding, Fix, MemKind, MemLimit, Metric, Resources, Severity, Source, Unit, percent,
 };
 
 use super::{Checked, Rule, Topic, advise, change};
@@ -27,6 +27,7 @@ Request a little more memory.",
 
 /// A disk serves about this many scattered pages a second, so the job does little else.
 const THRASHING_FAULTS_A_SECOND: f64 = 100.0;
+const SLOWER: &str = "waiting for memory on disk makes it many times slower";
 
 fn check(case: &Case) -> Checked {
     let (job, peak) = (case.job, case.mem_peak()?);
@@ -81,9 +82,7 @@ fn check(case: &Case) -> Checked {
     }))
 }
 
-const SLOWER: &str = "waiting for memory on disk makes it many times slower";
-
-fn more_memory(case: &Case, swapped: Bytes) -> jobgauge_model::Fix {
+fn more_memory(case: &Case, swapped: Bytes) -> Fix {
     let held = case.siblings.mem_peak.max(case.job.allocated.mem.unwrap_or_default()) + swapped;
     let wanted = sizing::round_memory(held * case.thresholds.memory_headroom, case.nodes());
     if case.node(|node| node.memory).is_some_and(|memory| wanted > memory.times(case.nodes())) {

@@ -17,7 +17,8 @@ The job did a lot of floating-point arithmetic, and hardly any of it with vector
 processor, or an optimised library, can be several times faster.
 
 The rule needs counters that tell scalar from vector operations; a total such as flops_any, or the \
-FLOPs that a program reports itself, can only clear it, by lying above the scalar ceiling. It stays quiet for a job that does little arithmetic, that computes on GPUs, or that memory \
+FLOPs that a program reports itself, can only clear it, by lying above the scalar ceiling. It stays \
+quiet for a job that does little arithmetic, that computes on GPUs, or that memory \
 bandwidth holds back anyway.",
     topic: Topic::Use,
     explains: &[],
