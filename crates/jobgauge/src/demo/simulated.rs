@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
-use jobgauge_demo::Simulation;
+use jobgauge_demo::{SIMULATED_CLUSTER, Simulation};
 use jobgauge_monitor::Monitor;
 use jobgauge_server::Stop;
+use jobgauge_store::Run;
 
 use super::{Outcome, say};
 
 const SEED: u64 = 1;
+const MORE_THAN_REAL_JOBS: usize = 20;
 const PAUSE: Duration = Duration::from_millis(500);
 
 pub fn play(monitor: &Monitor, stop: &Stop) -> Outcome {
@@ -28,6 +30,8 @@ pub fn play(monitor: &Monitor, stop: &Stop) -> Outcome {
         bar.inc(1);
     }
     await_verdicts(monitor, stop)?;
+    judge_running_again(monitor)?;
+    await_verdicts(monitor, stop)?;
     drop(bar);
     if !stop.is_set() {
         say("The simulated history is complete. Its jobs go on in real time.");
@@ -38,9 +42,20 @@ pub fn play(monitor: &Monitor, stop: &Stop) -> Outcome {
     Ok(())
 }
 
+/// Each was judged on as much of its history as had been played, and its next turn is minutes away.
+fn judge_running_again(monitor: &Monitor) -> Outcome {
+    let catalogue = &monitor.store.catalogue;
+    let mut running = catalogue.active(SIMULATED_CLUSTER)?;
+    running.iter_mut().for_each(|run| run.due = Some(Timestamp::now()));
+    catalogue.save(&running, &[])?;
+    Ok(())
+}
+
+/// Also for those of the siblings that a verdict makes due.
 fn await_verdicts(monitor: &Monitor, stop: &Stop) -> Outcome {
-    let recorded = Timestamp::now();
-    while !monitor.store.catalogue.due(recorded, 1)?.is_empty() && !stop.sleep(PAUSE) {}
+    let is_simulated = |run: &Run| run.record.cluster.as_deref() == Some(SIMULATED_CLUSTER);
+    let due = || monitor.store.catalogue.due(Timestamp::now(), MORE_THAN_REAL_JOBS);
+    while due()?.iter().any(is_simulated) && !stop.sleep(PAUSE) {}
     Ok(())
 }
 
