@@ -48,9 +48,12 @@ impl Monitor {
         let at = |millis| Timestamp::from_millisecond(millis).unwrap_or(now);
         for (cluster, hosts) in &spans {
             self.note_hosts(cluster, hosts.keys())?;
-            for (host, (first, last)) in hosts.iter().filter(|(_, span)| at(span.0) < now - LATE) {
-                let (span, due) = ((at(*first), at(*last)), now + REST_OF_BACKLOG);
-                self.store.catalogue.mark_due_on(cluster, host, span, due)?;
+            let late: Vec<_> = (hosts.iter())
+                .map(|(host, (first, last))| (host.as_str(), (at(*first), at(*last))))
+                .filter(|(_, (first, _))| *first < now - LATE)
+                .collect();
+            if !late.is_empty() {
+                self.store.catalogue.mark_due_on(cluster, &late, now + REST_OF_BACKLOG)?;
             }
         }
         Ok(())

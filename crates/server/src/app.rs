@@ -1,25 +1,31 @@
 //! What every handler has at hand.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
-use jiff::Timestamp;
-use jobgauge_model::{Delivery, Text};
+use jobgauge_model::Text;
 use jobgauge_monitor::Monitor;
 use jobgauge_monitor::desk::Desk;
 
 use crate::Failure;
-use crate::auth::{Passwords, Sources};
+use crate::auth::{Passwords, Sources, Writers};
+use crate::intake::Intake;
 use crate::limits::Turns;
 use crate::metrics::Metrics;
 use crate::pages::links::Links;
 use crate::place::Place;
 
+/// Each layer clones it for each request.
 #[derive(Clone)]
-pub struct App {
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
     pub monitor: Arc<Monitor>,
     /// Empty, or like `/sub/path`. Routes leave it out, and links must begin with it.
     pub base: String,
     pub metrics: Arc<Metrics>,
+    pub intake: Intake,
+    pub writers: Writers,
     pub desk: Arc<Desk>,
     pub place: Arc<Place>,
     pub passwords: Arc<Passwords>,
@@ -27,31 +33,34 @@ pub struct App {
     pub requests: Turns<Text>,
 }
 
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
 impl App {
-    pub fn new(monitor: Arc<Monitor>, place: Place, desk: Arc<Desk>) -> Self {
-        Self {
+    /// Within a runtime.
+    pub fn new(monitor: Arc<Monitor>, place: Place, desk: Arc<Desk>, sources: Sources) -> Self {
+        let metrics = Arc::<Metrics>::default();
+        Self(Arc::new(Shared {
+            intake: Intake::start(Arc::clone(&monitor), Arc::clone(&metrics)),
+            writers: Writers::default(),
             monitor,
             desk,
             base: place.base.clone(),
-            metrics: Arc::default(),
+            metrics,
             place: place.into(),
             passwords: Arc::default(),
-            sources: Sources::default(),
+            sources,
             requests: Turns::default(),
-        }
+        }))
     }
 
     pub fn links(&self) -> Links {
         Links { base: self.base.clone() }
-    }
-
-    /// Stores samples and counts them. It blocks.
-    pub fn ingest(&self, deliveries: Vec<Delivery>, now: Timestamp) -> jobgauge_store::Result<()> {
-        let frames = deliveries.iter().flat_map(|delivery| &delivery.frames);
-        let samples: u64 = frames.map(|frame| frame.values.len() as u64).sum();
-        self.monitor.ingest(deliveries, now)?;
-        self.metrics.samples_ingested.inc_by(samples);
-        Ok(())
     }
 
     /// Runs `work` on a thread where it may wait for the disk.

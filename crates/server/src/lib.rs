@@ -13,6 +13,7 @@ mod download;
 mod duty;
 mod failure;
 mod following;
+mod intake;
 mod limits;
 mod listening;
 mod login_nodes;

@@ -1,12 +1,13 @@
 //! All the routes, and the layers that every request passes.
 
 use std::any::Any;
+use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
 use axum::http::{HeaderValue, StatusCode};
-use axum::middleware::{Next, from_fn, from_fn_with_state, map_request_with_state, map_response};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use tower::ServiceBuilder;
 use tower_http::CompressionLevel;
@@ -15,6 +16,7 @@ use tower_http::compression::CompressionLayer;
 use tower_http::timeout::RequestBodyTimeoutLayer;
 
 use crate::limits::{LONGEST_PAUSE_IN_BODY, LONGEST_REQUEST, MOST_FORM_BYTES};
+use crate::place::Place;
 use crate::{App, Failure, Visitor, api, assets, auth, failure, pages};
 
 /// A handler may set any of these otherwise.
@@ -45,11 +47,12 @@ pub fn router(app: &App) -> Router {
 
 fn guarded(app: &App, routes: Router<App>) -> Router {
     let routes = routes.layer(from_fn(note_route)).with_state(app.clone());
+    let place = Arc::clone(&app.place);
     // The first is the outermost.
     let layers = ServiceBuilder::new()
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(4)))
-        .layer(map_response(add_headers))
-        .layer(map_request_with_state(app.clone(), strip_base))
+        .map_response(add_headers)
+        .map_request(move |request| strip_base(&place, request))
         .layer(from_fn_with_state(app.clone(), observe))
         .layer(from_fn_with_state(app.clone(), failure::explain))
         .layer(from_fn(limit_time))
@@ -62,14 +65,15 @@ fn guarded(app: &App, routes: Router<App>) -> Router {
     Router::new().fallback_service(layers.service(routes))
 }
 
-async fn strip_base(State(app): State<App>, mut request: Request) -> Request {
-    if let Some(uri) = app.place.strip_base(request.uri()) {
+fn strip_base(place: &Place, mut request: Request) -> Request {
+    if let Some(uri) = place.strip_base(request.uri()) {
         *request.uri_mut() = uri;
     }
     request
 }
 
-async fn add_headers(mut response: Response) -> Response {
+fn add_headers(mut response: Response) -> Response {
+    response.headers_mut().reserve(HEADERS.len());
     for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
@@ -120,7 +124,6 @@ mod tests {
     use tower::ServiceExt;
 
     use super::*;
-    use crate::place::Place;
 
     #[tokio::test]
     async fn a_careless_route_is_closed_and_its_panic_costs_one_request() {
@@ -133,9 +136,9 @@ mod tests {
             panic!("a secret")
         }
         let routes = Router::new().route("/api/new", get(careless));
-        let monitor = std::sync::Arc::new(monitor);
+        let monitor = Arc::new(monitor);
         let desk = jobgauge_monitor::desk::Desk::open(monitor.clone(), None, Vec::new()).unwrap();
-        let router = guarded(&App::new(monitor, place, desk.into()), routes);
+        let router = guarded(&App::new(monitor, place, desk.into(), Default::default()), routes);
 
         for (token, status) in [("", 401), (&token, 500)] {
             let request = Request::get("/api/new").header("x-auth-token", token);

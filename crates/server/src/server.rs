@@ -99,7 +99,7 @@ impl Server {
         if let Some(directory) = &sources.directory {
             background.follow_directory(&monitor, Arc::clone(&directory.inner))?;
         }
-        let app = App { sources, ..App::new(monitor, place, desk) };
+        let app = runtime.block_on(async { App::new(monitor, place, desk, sources) });
         crate::cockpit::nats::start(&app, &runtime).map_err(StartError::Config)?;
         let door = Door::new(&app.monitor.config.server.trusted_proxies);
         let serving = runtime.spawn(serve(listener, door, tls, router(&app), handle.clone()));

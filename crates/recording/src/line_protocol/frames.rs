@@ -12,6 +12,8 @@ const MOST_SAMPLES: usize = 2_000_000;
 const MOST_FRAMES: usize = 200_000;
 const MOST_NEW_LAYOUT_BYTES: usize = 64 << 20;
 
+const USUAL_WIDTH: usize = 1024;
+
 #[derive(Default)]
 pub struct Frames {
     positions: HashMap<(Text, Text, Millis), usize>,
@@ -36,13 +38,17 @@ impl Frames {
             let key = (cluster.into(), host.into(), at);
             self.current = *self.positions.entry(key).or_insert_with(|| {
                 let (cluster, host) = (cluster.into(), host.into());
-                self.frames.push(Unsorted { cluster, host, at, values: Vec::new() });
+                // Most bodies have one frame. Room for each of many would add up.
+                let values =
+                    Vec::with_capacity(if self.frames.is_empty() { USUAL_WIDTH } else { 0 });
+                self.frames.push(Unsorted { cluster, host, at, values });
                 self.frames.len() - 1
             });
         }
         self.current
     }
 
+    #[inline]
     pub fn add(&mut self, frame: usize, channel: Number, value: f64) -> Result<(), String> {
         self.frames[frame].values.push((channel, value));
         self.samples += 1;
@@ -85,7 +91,8 @@ impl Frames {
 
 /// Their positions, ascending. That is quicker than sorting the numbers.
 fn take_set_bits(words: &mut [u64]) -> Vec<Number> {
-    let mut positions = Vec::new();
+    let mut positions =
+        Vec::with_capacity(words.iter().map(|word| word.count_ones() as usize).sum());
     for (word, first) in words.iter_mut().zip((0..).step_by(64)) {
         while *word != 0 {
             positions.push(first + word.trailing_zeros());

@@ -1,5 +1,6 @@
 //! What earlier lines have taught. Every node of a cluster sends the same series, minute after minute.
 
+use std::hash::{BuildHasher, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
@@ -20,13 +21,13 @@ pub type Number = u32;
 pub struct Known {
     channels: Vec<Channel>,
     numbers: HashMap<Channel, Number>,
-    /// By a line's measurement and tags, less the name of its host.
-    meanings: HashMap<Box<[u8]>, Meaning>,
+    /// By the hash of a line's measurement and tags, less the name of its host, which are kept
+    /// too. So a line can be looked up where it stands.
+    meanings: HashMap<u64, (Box<str>, Meaning)>,
     /// By their channels' numbers, ascending.
     layouts: HashMap<Vec<Number>, Layout>,
     /// Roughly, of all the above.
     bytes: usize,
-    key: Vec<u8>,
 }
 
 pub struct Meaning {
@@ -69,16 +70,17 @@ impl Known {
         })
     }
 
-    pub fn meaning(&mut self, line: &Plain) -> Option<&Meaning> {
-        self.set_key(line);
-        self.meanings.get(self.key.as_slice())
+    pub fn meaning(&self, line: &Plain) -> Option<&Meaning> {
+        let (text, meaning) = self.meanings.get(&self.hash_of(line))?;
+        let [before, after] = line.around_host;
+        (text.strip_prefix(before) == Some(after)).then_some(meaning)
     }
 
     pub fn learn(&mut self, line: &Plain, meaning: Meaning) {
         if self.bytes <= MOST_BYTES {
-            self.set_key(line);
-            self.bytes += self.key.len() + size_of::<(Box<[u8]>, Meaning)>();
-            self.meanings.insert(self.key.as_slice().into(), meaning);
+            let text = line.around_host.concat();
+            self.bytes += text.len() + size_of::<(u64, Box<str>, Meaning)>();
+            self.meanings.insert(self.hash_of(line), (text.into(), meaning));
         }
     }
 
@@ -93,10 +95,11 @@ impl Known {
         })
     }
 
-    fn set_key(&mut self, Plain { around_host: [before, after], .. }: &Plain) {
-        self.key.clear();
-        self.key.extend_from_slice(before.as_bytes());
-        self.key.extend_from_slice(after.as_bytes());
+    fn hash_of(&self, Plain { around_host: [before, after], .. }: &Plain) -> u64 {
+        let mut hasher = self.meanings.hasher().build_hasher();
+        hasher.write(before.as_bytes());
+        hasher.write(after.as_bytes());
+        hasher.finish()
     }
 }
 

@@ -56,7 +56,7 @@ pub fn parse(body: &[u8], defaults: Defaults) -> Result<Vec<Delivery>, LineError
     Known::with(|known| {
         let most_channels = known.channel_count() + MOST_NEW_CHANNELS;
         let (line, frames) = Default::default();
-        let mut body = Body { defaults, known, most_channels, line, frames, last_plain: None };
+        let mut body = Body { defaults, known, most_channels, line, frames, last: None };
         let mut start = 0;
         for (end, line) in memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).zip(1..) {
             body.add(&text[start..end]).map_err(|cause| LineError { line, cause })?;
@@ -74,7 +74,14 @@ struct Body<'a> {
     most_channels: usize,
     line: Line<'a>,
     frames: Frames,
-    last_plain: Option<Plain<'a>>,
+    last: Option<Added<'a>>,
+}
+
+/// A line whose meaning was known, with its own cluster and the position of its frame.
+struct Added<'a> {
+    line: Plain<'a>,
+    cluster: Option<Text>,
+    frame: usize,
 }
 
 impl<'a> Body<'a> {
@@ -84,21 +91,22 @@ impl<'a> Body<'a> {
         if text.is_empty() || text.starts_with('#') {
             return Ok(());
         }
-        let like_the_last = self.last_plain.as_ref().and_then(|last| last.followed_by(text));
-        if let Some(added) = like_the_last.and_then(|plain| self.add_if_known(&plain)) {
-            return added;
+        if let Some(last) = &self.last
+            && let Some(line) = last.line.followed_by(text)
+            && let Some(meaning) = self.known.meaning(&line)
+            && meaning.cluster == last.cluster
+        {
+            return self.frames.add(last.frame, meaning.channel, line.value);
         }
         let plain = Plain::of(text);
-        self.last_plain = plain;
-        let added = plain.and_then(|plain| self.add_if_known(&plain));
-        added.unwrap_or_else(|| self.add_by_grammar(text, plain.as_ref()))
-    }
-
-    fn add_if_known(&mut self, line: &Plain) -> Option<Result<(), String>> {
-        let Meaning { cluster, channel } = self.known.meaning(line)?;
-        let cluster = cluster.as_deref().unwrap_or(self.defaults.cluster);
-        let frame = self.frames.frame(cluster, line.host, self.defaults.at(line.timestamp));
-        Some(self.frames.add(frame, *channel, line.value))
+        let known = plain.and_then(|line| Some((line, self.known.meaning(&line)?)));
+        let Some((line, Meaning { cluster, channel })) = known else {
+            return self.add_by_grammar(text, plain.as_ref());
+        };
+        let of_frame = cluster.as_deref().unwrap_or(self.defaults.cluster);
+        let frame = self.frames.frame(of_frame, line.host, self.defaults.at(line.timestamp));
+        self.last = Some(Added { line, cluster: cluster.clone(), frame });
+        self.frames.add(frame, *channel, line.value)
     }
 
     fn add_by_grammar(&mut self, text: &'a str, plain: Option<&Plain>) -> Result<(), String> {

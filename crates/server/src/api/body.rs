@@ -19,6 +19,8 @@ use crate::limits::Claim;
 /// No text begins so, and not every sender says what it sends.
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const LONGEST_DISCARD: Duration = Duration::from_secs(5);
+/// Of a length that is only announced, and not yet claimed.
+const MOST_RESERVED: usize = 64 << 10;
 const UNPACKED_AT_ONCE: u64 = 1 << 20;
 
 /// A body as it was sent. Its memory counts, unpacked too, for as long as this lives.
@@ -64,7 +66,8 @@ impl Packed {
             return Err(refuse(unsent.unwrap_or(body), too_large("the body", most)).await);
         }
 
-        let (mut bytes, claim) = (Vec::new(), Claim::default());
+        let mut bytes = Vec::with_capacity(announced.unwrap_or(0).min(MOST_RESERVED));
+        let claim = Claim::default();
         while let Some(frame) = body.frame().await {
             let broken = |cause| Failure::bad_request(format!("the body broke off: {cause}"));
             let data = frame.map_err(broken)?.into_data().unwrap_or_default();
@@ -79,6 +82,15 @@ impl Packed {
             bytes.extend_from_slice(&data);
         }
         Ok(Self { is_gzip: is_gzip || bytes.starts_with(GZIP_MAGIC), bytes, most, claim })
+    }
+
+    pub fn is_plain_and_within(&self, bytes: usize) -> bool {
+        !self.is_gzip && self.bytes.len() <= bytes
+    }
+
+    /// For what has been made of the body to count in its place.
+    pub fn into_claim(self) -> Claim {
+        self.claim
     }
 
     /// Takes time, so it belongs on a blocking thread.

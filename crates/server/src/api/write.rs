@@ -14,6 +14,8 @@ use crate::{App, Failure, Visitor};
 
 /// About 700,000 lines of a collector's.
 const MOST_BODY_BYTES: usize = 64 << 20;
+/// Read in a fraction of a millisecond, which is not worth a change of thread.
+const MOST_BYTES_IN_PASSING: usize = 128 << 10;
 
 /// Others, such as InfluxDB's `db` and `bucket`, are passed over.
 #[derive(Deserialize, IntoParams)]
@@ -85,14 +87,15 @@ async fn take_in(
         let failure = Failure::forbidden("samples are written by the roles node and admin");
         return Err(refuse(request.into_body(), failure).await);
     }
-    let (body, inner) = (Packed::read(request, MOST_BODY_BYTES).await?, app.clone());
-    app.blocking(move |_| {
-        let now = Timestamp::now();
-        let deliveries = parse(&body.unpack()?, now)?;
+    let body = Packed::read(request, MOST_BODY_BYTES).await?;
+    let is_quick = body.is_plain_and_within(MOST_BYTES_IN_PASSING);
+    let read = move || {
+        let deliveries = parse(&body.unpack()?, Timestamp::now())?;
         deliveries.iter().try_for_each(|delivery| check_hosts(&sender, delivery))?;
-        Ok(inner.ingest(deliveries, now)?)
-    })
-    .await
+        Ok((deliveries, body.into_claim()))
+    };
+    let (deliveries, claim) = if is_quick { read() } else { app.blocking(|_| read()).await }?;
+    app.intake.store(deliveries, claim).await
 }
 
 fn check_hosts(sender: &Principal, delivery: &Delivery) -> Result<(), Failure> {

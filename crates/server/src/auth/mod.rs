@@ -8,6 +8,9 @@ mod oidc;
 mod passwords;
 mod sources;
 mod throttle;
+mod writers;
+
+use std::time::Instant;
 
 use axum::Router;
 use axum::body::Body;
@@ -29,6 +32,7 @@ use crate::pages::links::encoded;
 use crate::{App, Failure, api};
 pub use passwords::{Passwords, hashing};
 pub use sources::Sources;
+pub use writers::Writers;
 
 const WRITE_ROUTES: [&str; 2] = ["/api/write", "/api/v1/samples"];
 
@@ -102,17 +106,10 @@ async fn identify(app: &App, head: &Parts) -> Result<Option<Visitor>, Failure> {
         (Timestamp::now(), &head.headers, writes_samples(head.uri.path()));
     let basic = || tokens::basic_password(headers).filter(|_| is_write);
     if let Some(token) = token(headers).map(String::from).or_else(basic) {
-        let found = app.blocking(move |monitor| {
-            let key = monitor.config.clustercockpit.jwt_public_key.as_ref();
-            let found = match key.and_then(|key| tokens::verify(&token, key, is_write)) {
-                None => monitor.store.catalogue.authenticate_token(&token, now)?,
-                Some(who) => monitor.store.catalogue.admit_signed(who, now)?,
-            };
-            let check = |who: &Principal| sources::check_submitter(monitor, &who.name, who.role);
-            found.iter().try_for_each(check).map(|()| found)
-        });
-        let cause = "the token is wrong, revoked or expired, or its account is closed";
-        let principal = found.await?.ok_or(Failure::new(StatusCode::UNAUTHORIZED, cause))?;
+        let principal = match is_write {
+            true => writer_with(app, token).await?,
+            false => holder_of(app, token, false).await?,
+        };
         return Ok(Some(Visitor { principal, csrf: String::new() }));
     }
     let Some(secret) = cookie::SESSION.read(headers).map(String::from) else { return Ok(None) };
@@ -123,6 +120,30 @@ async fn identify(app: &App, head: &Parts) -> Result<Option<Visitor>, Failure> {
         Ok(found.filter(|who| sources::check_submitter(monitor, &who.name, who.role).is_ok()))
     });
     Ok(found.await?.map(|principal| Visitor { principal, csrf }))
+}
+
+async fn writer_with(app: &App, token: String) -> Result<Principal, Failure> {
+    let now = Instant::now();
+    if let Some(known) = app.writers.recall(&token, now) {
+        return Ok(known);
+    }
+    let holder = holder_of(app, token.clone(), true).await?;
+    app.writers.remember(token, holder.clone(), now);
+    Ok(holder)
+}
+
+async fn holder_of(app: &App, token: String, is_write: bool) -> Result<Principal, Failure> {
+    let found = app.blocking(move |monitor| {
+        let (key, now) = (monitor.config.clustercockpit.jwt_public_key.as_ref(), Timestamp::now());
+        let found = match key.and_then(|key| tokens::verify(&token, key, is_write)) {
+            None => monitor.store.catalogue.authenticate_token(&token, now)?,
+            Some(who) => monitor.store.catalogue.admit_signed(who, now)?,
+        };
+        let check = |who: &Principal| sources::check_submitter(monitor, &who.name, who.role);
+        found.iter().try_for_each(check).map(|()| found)
+    });
+    let cause = "the token is wrong, revoked or expired, or its account is closed";
+    found.await?.ok_or(Failure::new(StatusCode::UNAUTHORIZED, cause))
 }
 
 /// Any other `Authorization` is left alone, since a proxy may ask for its own.

@@ -128,33 +128,41 @@ impl Catalogue {
         )
     }
 
-    /// Makes the runs that were on this host at some time in the span due by `due` at the latest.
+    /// Makes the runs that were on any of these hosts in its span due by `due` at the latest.
     pub fn mark_due_on(
         &self,
         cluster: &str,
-        host: &str,
-        span: (Timestamp, Timestamp),
+        spans: &[(&str, (Timestamp, Timestamp))],
         due: Timestamp,
     ) -> Result<()> {
-        let mut arguments = Arguments::default();
-        let runs = on_host(&mut arguments, cluster, host, span);
         // Samples that are back-filled mostly concern no run, and then need not wait for a writer.
-        if !self
-            .database
-            .read(|sql| sql.exists(&format!("SELECT 1 {runs}"), &arguments.params()))?
-        {
+        let mut updates = Vec::new();
+        self.database.read(|sql| {
+            for (host, span) in spans {
+                let mut arguments = Arguments::default();
+                let runs = on_host(&mut arguments, cluster, host, *span);
+                if sql.exists(&format!("SELECT 1 {runs}"), &arguments.params())? {
+                    let due = arguments.add(due);
+                    // An ended run gets a new revision even if it is due already: it may be being
+                    // judged just now, without what has arrived, and for the last time.
+                    let update = format!(
+                        "UPDATE runs SET due = CASE WHEN due < {due} THEN due ELSE {due} END,
+                                         revision = revision + 1
+                         WHERE id IN (SELECT r.id {runs})
+                           AND (due IS NULL OR due > {due} OR last_seen < {FOREVER})"
+                    );
+                    updates.push((update, arguments));
+                }
+            }
+            Ok(())
+        })?;
+        if updates.is_empty() {
             return Ok(());
         }
-        let due = arguments.add(due);
-        // An ended run gets a new revision even if it is due already: it may be being judged just
-        // now, without what has arrived, and for the last time.
-        let update = format!(
-            "UPDATE runs SET due = CASE WHEN due < {due} THEN due ELSE {due} END,
-                             revision = revision + 1
-             WHERE id IN (SELECT r.id {runs})
-               AND (due IS NULL OR due > {due} OR last_seen < {FOREVER})"
-        );
-        self.database.write(|sql| sql.execute(&update, &arguments.params())).map(drop)
+        self.database.write(|sql| {
+            let mut each = updates.iter();
+            each.try_for_each(|(update, its)| sql.execute(update, &its.params()).map(drop))
+        })
     }
 
     /// The runs that were on this host at some time in the span, the latest first.

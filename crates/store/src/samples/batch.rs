@@ -1,4 +1,4 @@
-//! One caller's write: checked and encoded on the caller's thread, inserted on the writer's.
+//! One write: checked and sorted into days before any file is locked, then inserted.
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;

@@ -234,8 +234,9 @@ fn open_file(path: &Path, may_create: bool) -> Result<Option<Connection>> {
     let mut connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(PATIENCE)?;
     connection.set_prepared_statement_cache_capacity(32);
+    // Transactions are short, and spilling would write the very pages that a vacuum cuts off.
     connection.execute_batch(
-        "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;
+        "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA cache_spill = OFF;
          PRAGMA journal_size_limit = 67108864",
     )?;
     let version = |connection: &Connection| {

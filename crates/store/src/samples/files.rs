@@ -5,31 +5,39 @@
 //! changes. Rows are later than blocks, and both are numbered in the order of writing: that is how
 //! the later of two values is known.
 
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::sync::Arc;
 
 use jobgauge_model::{Millis, Text};
 use rusqlite::Row;
 
+use super::batch::Batch;
 use super::days::{Day, Days};
-use super::writer::Writer;
 use super::{JobRow, NodeRow};
-use crate::Result;
+use crate::{Error, Result};
 
 /// The stretch of time that a block covers. Longer ones compress better, but rows are several
 /// times as large as blocks while they wait.
 pub const PERIOD: Millis = 2 * 3_600_000;
 
 pub struct DayFiles {
-    pub(super) days: Arc<Days>,
-    pub(super) writer: Writer,
+    pub(super) days: Days,
 }
 
 impl DayFiles {
     pub fn open(folder: &Path) -> Result<Self> {
-        let days = Arc::new(Days::open(folder)?);
-        Ok(Self { writer: Writer::start(days.clone())?, days })
+        Ok(Self { days: Days::open(folder)? })
+    }
+
+    pub(super) fn write(&self, batch: &Batch) -> Result<()> {
+        batch.days.iter().try_for_each(|(day, rows)| {
+            self.days.write(*day, |file| rows.insert(file)).map_err(|error| match error {
+                // SQLite's errors do not say which file they mean.
+                Error::Database(cause) => Error::at(&self.days.path(*day))(io::Error::other(cause)),
+                error => error,
+            })
+        })
     }
 
     pub fn span(&self) -> Result<Option<(Millis, Millis)>> {

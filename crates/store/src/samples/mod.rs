@@ -14,7 +14,6 @@ mod snapshots;
 #[cfg(test)]
 mod tests;
 mod victoria;
-mod writer;
 
 use std::path::Path;
 
@@ -76,13 +75,13 @@ impl Samples {
         Ok(Self { engine: Engine::Victoria(victoria.into()), digests: Digests::default() })
     }
 
-    /// Returns once they are on disk; concurrent calls share one commit. Of two values of one
-    /// series and instant, the later written stands. Each day is written whole or not at all.
+    /// Returns once they are on disk. Of two values of one series and instant, the later written
+    /// stands. Each day is written whole or not at all.
     pub fn write(&self, deliveries: Vec<Delivery>) -> Result<()> {
         let now = Timestamp::now().as_millisecond();
         let batch = Batch::new(deliveries, &self.digests, now)?;
         match &self.engine {
-            Engine::Files(files) => files.writer.write(batch),
+            Engine::Files(files) => files.write(&batch),
             Engine::Victoria(victoria) => victoria.write(&batch, now),
         }
     }

@@ -75,7 +75,9 @@ fn a_sites_tokens_keep_their_roles() {
     }
     site.add_user("usupport", "support", &[]);
     site.run(&["user", "disable", "usupport"], "").text();
-    assert_eq!(statuses(tokens["support"].as_str().unwrap()), [401; 4]);
+    // A write of samples remembers its token for a second.
+    let is_shut_out = || statuses(tokens["support"].as_str().unwrap()) == [401; 4];
+    eventually("the token to be refused", || is_shut_out().then_some(()));
     let signed = tokens["api"].as_str().unwrap();
     assert_eq!(statuses(&signed[..=signed.rfind('.').unwrap()]), [401; 4]);
     Site::serving().bearer(signed).get("/api/v1/jobs").expect(401);

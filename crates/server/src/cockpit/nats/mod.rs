@@ -9,8 +9,8 @@ use async_nats::{Client, Message};
 use futures_util::{FutureExt, StreamExt};
 use jiff::Timestamp;
 use jobgauge_clustercockpit::messages::{Event, events};
-use jobgauge_model::{Delivery, Text};
-use jobgauge_monitor::{Error, Monitor, Stopped};
+use jobgauge_model::Text;
+use jobgauge_monitor::{Monitor, Stopped};
 use jobgauge_recording::line_protocol::{self, Defaults};
 use tokio::runtime::Runtime;
 
@@ -122,15 +122,7 @@ fn take_samples(app: &App, cluster: &str, batch: &[Message]) -> Vec<String> {
             .ok()
     };
     let parsed: Vec<_> = batch.iter().filter_map(parse).collect();
-    let ingest = |deliveries: Vec<Delivery>| app.ingest(deliveries, now);
-    match ingest(parsed.concat()) {
-        Ok(()) => {}
-        // One node's fault must not cost the others their samples.
-        Err(Error::Refused(_)) => {
-            faults
-                .extend(parsed.into_iter().filter_map(|one| Some(ingest(one).err()?.to_string())));
-        }
-        Err(error) => faults.extend(vec![error.to_string(); parsed.len()]),
-    }
+    let outcomes = app.intake.store_each(&parsed, now);
+    faults.extend(outcomes.into_iter().filter_map(|outcome| Some(outcome.err()?.to_string())));
     faults
 }

@@ -115,7 +115,7 @@ fn the_background_work_reads_no_whole_table() {
         catalogue.active("alpha").unwrap();
         catalogue.due(at(0), 5).unwrap();
         catalogue.kin(1, at(0), 5).unwrap();
-        catalogue.mark_due_on("alpha", "n1", span, at(0)).unwrap();
+        catalogue.mark_due_on("alpha", &[("n1", span)], at(0)).unwrap();
         catalogue.runs_on(ALL, "alpha", "n1", span, 5).unwrap();
         catalogue.ended_before(crate::Origin::Followed, at(0), false, 5).unwrap();
         catalogue.script(&due[1].record).unwrap();

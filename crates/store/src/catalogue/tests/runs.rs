@@ -64,10 +64,10 @@ fn late_samples_make_the_runs_that_were_on_their_host_due() {
     assert_eq!(ids(&catalogue.runs_on(ALL, "alpha", "n1", span, 9).unwrap()), ["2", "4"]);
     assert_eq!(catalogue.runs_on(&own("bob", &[]), "alpha", "n1", span, 9).unwrap(), []);
 
-    catalogue.mark_due_on("alpha", "n1", span, at(7)).unwrap();
+    catalogue.mark_due_on("alpha", &[("n1", span)], at(7)).unwrap();
     let being_judged = catalogue.due(at(7), 9).unwrap();
     assert_eq!(ids(&being_judged), ["2", "4"]);
-    catalogue.mark_due_on("alpha", "n1", span, at(8)).unwrap();
+    catalogue.mark_due_on("alpha", &[("n1", span)], at(8)).unwrap();
     assert_eq!(latest(&catalogue, "2").due, Some(at(7)));
     assert_eq!(catalogue.save(&being_judged, &[]).unwrap(), [0]);
 }
