@@ -1,6 +1,7 @@
 //! Judges the runs that are due, and archives the series of those that have ended.
 
 mod evidence;
+mod news;
 mod policy;
 mod schedule;
 
@@ -14,6 +15,7 @@ use jobgauge_store::Run;
 
 use self::evidence::is_from_series;
 pub use self::evidence::start_of;
+use self::news::outdated_by;
 use self::policy::stable_hash;
 pub use self::policy::{UNJUDGED, fingerprint};
 pub use self::schedule::{LATE, Turns, is_followed_now};
@@ -27,6 +29,8 @@ const BATCH: usize = 200;
 /// The runs of one kin are in memory together with their timelines.
 const MOST_NODES_AT_ONCE: u32 = 1000;
 const MOST_SIBLINGS: usize = 1000;
+/// A running job is judged again and again, and its advice is not final.
+const MOST_SIBLINGS_WHILE_RUNNING: usize = 100;
 
 impl Monitor {
     /// Puts a new record into a stored or default run, which is then due.
@@ -114,23 +118,37 @@ impl Monitor {
 
     /// Returns the runs with their new verdicts, and the siblings that these have outdated.
     fn judge_kin(&self, mut runs: Vec<Run>, now: Timestamp) -> Result<Vec<Run>> {
-        let has_news =
-            runs.iter().any(|run| run.policy == UNJUDGED && !run.record.state.is_active());
         let first_start = runs.iter().filter_map(|run| run.record.start).min().unwrap_or(now);
-        let mut siblings = self.siblings_of(&runs, now)?;
+        let asked = runs.len();
+        let are_active = runs.iter().all(|run| run.record.state.is_active());
+        let most = if are_active { MOST_SIBLINGS_WHILE_RUNNING } else { MOST_SIBLINGS };
+        let mut siblings = self.siblings_of(&runs, most, now)?;
         // They are at hand now, and fetching them for each other again would be quadratic.
         runs.extend(siblings.extract_if(.., |run| {
-            run.policy != self.policy && !run.has_archive && run.due.is_none()
+            !are_active && run.policy != self.policy && !run.has_archive && run.due.is_none()
         }));
-        let refreshed: Vec<_> =
-            runs.iter_mut().map(|run| self.watched(self.refresh(run, now))).collect();
+        let (mut refreshed, mut news) = (Vec::new(), Vec::new());
+        for (position, run) in runs.iter_mut().enumerate() {
+            let used = run.evidence.job.used.clone();
+            refreshed.push(self.watched(self.refresh(run, now)));
+            let has_changed = run.policy == UNJUDGED || run.evidence.job.used != used;
+            if has_changed && position < asked && !run.record.state.is_active() {
+                news.push(position);
+            }
+        }
         let take = |run: &mut Run| mem::take(&mut run.evidence);
-        let evidence: Vec<_> = runs.iter_mut().chain(&mut siblings).map(take).collect();
-        let verdicts = self.verdicts(&evidence, if has_news { evidence.len() } else { runs.len() });
+        let mut evidence: Vec<_> = runs.iter_mut().chain(&mut siblings).map(take).collect();
+        let verdicts = self.verdicts(&evidence, runs.len());
+        let open = (runs.len()..).zip(&siblings).filter(|(_, sibling)| {
+            let is_recent = |end| first_start.duration_since(end) < RECENT;
+            sibling.due.is_none() && sibling.record.end.is_some_and(is_recent)
+        });
+        let stored = open.map(|(position, sibling)| (position, &sibling.verdict));
+        let outdated = outdated_by(&news, &mut evidence, stored, &self.config.policy);
         let siblings_each = siblings.len() / runs.len().max(1);
-        let mut outcomes = evidence.into_iter().zip(verdicts);
+        let of_siblings = (runs.len()..).zip(siblings).zip(evidence.split_off(runs.len()));
         for ((run, refreshed), (evidence, verdict)) in
-            runs.iter_mut().zip(refreshed).zip(&mut outcomes)
+            runs.iter_mut().zip(refreshed).zip(evidence.into_iter().zip(verdicts))
         {
             let is_as_good = *refreshed.as_ref().unwrap_or(&(run.policy == UNJUDGED));
             let verdict = if is_as_good { verdict } else { mem::take(&mut run.verdict) };
@@ -144,23 +162,21 @@ impl Monitor {
                 run.due = Some(now + RETRY);
             }
         }
-        for (sibling, (evidence, verdict)) in siblings.into_iter().zip(outcomes) {
-            let is_recent =
-                sibling.record.end.is_some_and(|end| first_start.duration_since(end) < RECENT);
-            if is_recent && sibling.due.is_none() && !advises_alike(&sibling.verdict, &verdict) {
+        for ((position, sibling), evidence) in of_siblings {
+            if outdated.contains(&position) {
                 runs.push(Run { evidence, due: Some(now), ..sibling });
             }
         }
         Ok(runs)
     }
 
-    fn siblings_of(&self, runs: &[Run], now: Timestamp) -> Result<Vec<Run>> {
+    fn siblings_of(&self, runs: &[Run], most: usize, now: Timestamp) -> Result<Vec<Run>> {
         let mut past_the_queue = runs.iter().filter(|run| run.record.state != State::Pending);
         let Some(Run { kin: Some(kin), record, .. }) = past_the_queue.next() else {
             return Ok(Vec::new());
         };
         let near = record.start.or(record.submit).unwrap_or(now);
-        let mut siblings = self.store.catalogue.kin(*kin, near, MOST_SIBLINGS)?;
+        let mut siblings = self.store.catalogue.kin(*kin, near, most)?;
         let id = |run: &Run| run.saved.map(|saved| saved.id);
         siblings.retain(|sibling| runs.iter().all(|run| id(run) != id(sibling)));
         Ok(siblings)
@@ -188,15 +204,4 @@ impl Monitor {
         let ran = if job.has_run() { job.elapsed } else { Some(Seconds::ZERO) };
         !job.state.is_active() && ran.is_some_and(|ran| ran < least)
     }
-}
-
-/// Leaves out the cores, since advice on them also rests on series that a sibling has not loaded.
-fn advises_alike(a: &Verdict, b: &Verdict) -> bool {
-    let advice = |verdict: &Verdict| -> Vec<_> {
-        let findings = verdict.findings.iter().map(|finding| (finding, finding.fix.request));
-        findings
-            .map(|(finding, fix)| (finding.rule, finding.severity, fix.mem, fix.time_limit))
-            .collect()
-    };
-    advice(a) == advice(b)
 }

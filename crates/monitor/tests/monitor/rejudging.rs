@@ -57,15 +57,42 @@ fn changed_thresholds_change_verdicts_and_what_is_hidden() {
     assert!(site.run("2").is_short);
 }
 
+/// It has used so many of its 100 GiB.
+fn task(index: u32, gib: u32) -> Job {
+    let mut job = completed(&format!("7_{index}"), "n1");
+    job.array = Some(ArrayTask { parent: 7, index: Some(index) });
+    (job.allocated.mem, job.used.mem_peak) =
+        (Some(Bytes::GIB.times(100_u32)), Some(Bytes::GIB.times(gib)));
+    job
+}
+
+#[test]
+fn a_sibling_that_changes_nothing_has_nobody_judged_again() {
+    let site = Site::new();
+    site.send(HOUR, agent("n1", 1..=20, 8.0, &[("7_1", 8.0)]));
+    site.send(2 * HOUR, agent("n1", 21..=120, 0.5, &[("7_1", 0.5)]));
+    site.poll(3 * HOUR, &[task(1, 80), task(2, 80)]);
+    // Its siblings do not load the series that this finding rests on.
+    assert_eq!(site.rules("7_1"), ["serial-phase"]);
+    let judged = site.run("7_1").saved;
+    site.poll(4 * HOUR, &[task(3, 80)]);
+    site.work(4 * HOUR + 1);
+    assert_eq!(site.run("7_1").saved, judged);
+}
+
+#[test]
+fn advice_that_was_held_back_is_given_when_the_last_task_ends() {
+    let site = Site::new();
+    let advised = || site.run("7_1").verdict.findings.iter().any(|it| it.fix.request.mem.is_some());
+    site.poll(3 * HOUR, &[task(1, 2), Job { state: State::Running, end: None, ..task(2, 2) }]);
+    assert!(!advised());
+    site.poll(4 * HOUR, &[task(2, 2)]);
+    site.work(4 * HOUR + 1);
+    assert!(advised());
+}
+
 #[test]
 fn a_new_sibling_that_needed_the_memory_takes_back_the_advice_to_request_less() {
-    let task = |index: u32, gib: u32| {
-        let mut job = completed(&format!("7_{index}"), "n1");
-        job.array = Some(ArrayTask { parent: 7, index: Some(index) });
-        (job.allocated.mem, job.used.mem_peak) =
-            (Some(Bytes::GIB.times(100_u32)), Some(Bytes::GIB.times(gib)));
-        job
-    };
     let site = Site::new();
     site.poll(3 * HOUR, &[task(1, 2)]);
     assert_eq!(site.rules("7_1"), ["memory-overrequest"]);
