@@ -49,9 +49,11 @@ impl Pool {
 
     fn keep(&self, text: &str) -> Option<Constant> {
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
-        if kept.len() < self.most && !kept.contains(text) {
-            kept.insert(String::from(text).leak());
+        if let Some(known) = kept.get(text) {
+            return Some(known);
         }
-        kept.get(text).copied()
+        let new: Constant = (kept.len() < self.most).then(|| String::from(text).leak())?;
+        kept.insert(new);
+        Some(new)
     }
 }

@@ -25,7 +25,12 @@ pub struct Track {
 impl Track {
     /// Puts each sample into the nearest slot of a grid. Samples that share one give their mean.
     pub fn new(host: Text, describes: Describes, Points { channel, points }: Points) -> Self {
-        let (start, step) = (points.first().map_or(0, |(at, _)| *at), step_for(&points));
+        let start = points.first().map_or(0, |(at, _)| *at);
+        if let Some(step) = exact_step(&points) {
+            let values = points.iter().map(|(_, value)| Some(*value)).collect();
+            return Self { host, channel, describes, start, step, values };
+        }
+        let step = step_for(&points);
         let (mut values, mut sharing) = (Vec::<Option<f64>>::with_capacity(points.len()), 1.0);
         for (at, value) in points {
             // Jitter around the middle of two slots must not look like a missed sample.
@@ -54,6 +59,9 @@ impl Track {
 
     /// The usual distance of the known values; `None` for a lone one.
     pub fn usual_step(&self) -> Option<Millis> {
+        if self.values.len() > 1 && self.values.iter().all(Option::is_some) {
+            return Some(self.step);
+        }
         median(distances(&self.points().collect::<Vec<_>>()))
     }
 
@@ -89,6 +97,13 @@ impl Track {
         let values = self.values.chunks(width).map(mean).collect();
         Self { step: self.step * width as Millis, values, ..self }
     }
+}
+
+/// Of samples that are whole seconds apart, and all equally far, as most are.
+fn exact_step(points: &[(Millis, f64)]) -> Option<Millis> {
+    let step = points.get(1)?.0 - points[0].0;
+    let is_even = points.windows(2).all(|pair| pair[1].0 - pair[0].0 == step);
+    (is_even && step > 0 && step % 1000 == 0).then_some(step)
 }
 
 /// The usual distance, in whole seconds where it is near one. A lone sample is given a minute.

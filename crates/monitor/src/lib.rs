@@ -22,6 +22,7 @@ mod sparks;
 mod timelines;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use jobgauge_site::{Config, QuotaReader};
@@ -69,14 +70,26 @@ impl Monitor {
 
     /// Does some of what is due: judging, archiving, compacting, expiring. Says whether there is more.
     pub fn work(&self, now: Timestamp) -> Result<bool> {
+        let began = Instant::now();
         // Each goes ahead whatever became of the others: expiry is what mends a full disk.
         let more = [
             self.expire(now),
             self.judge_due(now),
             self.judge_outdated(now),
-            self.store.samples.compact(now.as_millisecond()),
+            self.compact_for(began.elapsed(), now),
         ];
         self.watched(more.into_iter().try_fold(false, |any, more| Ok(any | more?)))
+    }
+
+    /// A server that is behind gives it as much time as the verdicts, or the rows would pile up.
+    fn compact_for(&self, time: Duration, now: Timestamp) -> Result<bool> {
+        let began = Instant::now();
+        loop {
+            let has_more = self.store.samples.compact(now.as_millisecond())?;
+            if !has_more || began.elapsed() >= time {
+                return Ok(has_more);
+            }
+        }
     }
 }
 
