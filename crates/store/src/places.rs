@@ -30,7 +30,19 @@ pub(crate) fn check_folder(folder: &Path, engines: &Engines) -> Result<()> {
             folder.join(SIGNPOST).display()
         )));
     }
+    if engines.catalogue.is_none() && has_lost_its_catalogue(folder) {
+        tracing::warn!(
+            folder = %folder.display(),
+            "the catalogue is gone or empty though there are series, so the site starts without \
+             its jobs and accounts; to get them back, stop it and restore a backup"
+        );
+    }
     Ok(())
+}
+
+fn has_lost_its_catalogue(folder: &Path) -> bool {
+    let size = folder.join(Part::Catalogue.file_name()).metadata().map_or(0, |about| about.len());
+    size == 0 && (holds(folder, Part::Samples) || holds(folder, Part::Archives))
 }
 
 impl Store {
@@ -93,4 +105,16 @@ fn a_process_that_would_look_elsewhere_is_refused_until_the_site_is_migrated() {
     assert!(refusal(Engines::default()).unwrap().contains("means the data folder"));
     assert!(crate::move_next_part(folder.path(), &engines("b"), false, &|_| ()).unwrap().is_none());
     assert_eq!(refusal(engines("b")), None);
+}
+
+#[test]
+fn series_without_a_catalogue_are_a_loss_and_a_new_folder_is_none() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    assert!(!has_lost_its_catalogue(folder));
+    drop(Store::open(folder).unwrap());
+    fs::write(folder.join("samples/2025-06-15.sqlite"), "").unwrap();
+    assert!(!has_lost_its_catalogue(folder));
+    fs::write(folder.join(Part::Catalogue.file_name()), "").unwrap();
+    assert!(has_lost_its_catalogue(folder));
 }
