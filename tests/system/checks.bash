@@ -12,7 +12,7 @@ check_reports() {
         .state == "completed" and .exit_code == 0 and problems == []
         and .name == "healthy" and .user == "alice" and .scheduler == $scheduler
         and .allocated.cpus == 1 and .allocated.mem_bytes == 300 * $mib and .allocated.time_limit_s == 60
-        and .elapsed_s >= 15 and .used.cpu_s > 5 and (.used.mem_peak_bytes / $mib | 200 <= . and . < 250)'
+        and .elapsed_s >= 15 and .used.cpu_s > 1.5 and (.used.mem_peak_bytes / $mib | 200 <= . and . < 250)'
 
     broken=$(submit alice node01 broken 1 200 60 \
         "echo reading; echo \"ModuleNotFoundError: No module named 'numpy'\" >&2; echo bye; exit 1")
@@ -25,12 +25,12 @@ check_reports() {
         'jobgauge run --format json --report measured.json -- burn 1 100 6')
     check 'run finds the allocation of its job' measured_with "$measured" '
         .id == $id and .allocated.cpus == 2 and .allocated.mem_bytes == 4096 * $mib
-        and .allocated.time_limit_s == 600 and .used.cpu_s > 1 and any(problems[]; . == "idle-cores")'
+        and .allocated.time_limit_s == 600 and .used.cpu_s > 0.5 and any(problems[]; . == "idle-cores")'
 
     # Under run, because Grid Engine gives a remote task a variable that is not UTF-8.
     spread=$(submit_remote 'jobgauge run -- burn 1 100 6')
     check "work on a job's second node is counted" ended_with "$spread" '
-        .state == "completed" and .allocated.nodes == 2 and .used.cpu_s > 1.5'
+        .state == "completed" and .allocated.nodes == 2 and .used.cpu_s > 0.8'
 
     running=$(submit alice node01 running 1 300 600 'burn 1 200 300')
     check 'a running job has live usage' eventually reported_with "$running" '

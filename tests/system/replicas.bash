@@ -132,6 +132,7 @@ check_the_move() {
     for _ in 1 2 3; do write_tick a; done
     end_jobs 1
     expect 'on one server, a job is archived' has_archive
+    expect 'and judged' shows a /api/v1/jobs/lab/1 '"not_checked":[{'
     printf '[storage]\ncatalogue = "%s"\nsamples = "%s"\narchives = "%s"\n' \
         "${CATALOGUE}moved" "${SAMPLES}moved" "${ARCHIVES}moved" >>"$WORK/config.toml"
     expect 'migrate waits for the server to be stopped' refuses 'stop it first' migrate --data "$WORK/a"

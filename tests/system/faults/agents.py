@@ -29,8 +29,7 @@ class Agent:
         return self.log_file.read_text()
 
     def samples_taken(self) -> int:
-        """The first of each start has no values."""
-        return self.log().count(" sampled ") - self.log().count(" sampling ")
+        return self.log().count(" handed over")
 
     def await_samples(self, count: int) -> None:
         enough = self.samples_taken() + count
@@ -45,7 +44,7 @@ class Agent:
         end(self.process, signal.SIGTERM)
         if self.spooled():
             self.start("1h")
-            eventually(lambda: " sampling " in self.log() and not self.spooled())
+            eventually(lambda: not self.spooled())
             end(self.process)
 
     def arrived(self, since: int, until: int) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 from .load import Load, same
 from .relay import Mode, Relay
 from .site import Site
-from .trial import Trial, end, eventually
+from .trial import Process, Trial, end, eventually
 
 PARTS = {"catalogue": "catalogue.sqlite", "archives": "archives", "samples": "samples"}
 
@@ -34,8 +35,7 @@ def killed_migration(trial: Trial) -> None:
     for part, name in PARTS.items():
         while hits[part] < quota and not (site.data / "moved" / name).exists():
             process = trial.start(["migrate"], site.env(), site.folder / "migrate.log")
-            while process.poll() is None and not is_connected(process.pid, urls[part]):
-                time.sleep(0.001)
+            await_connection(process, urls[part])
             # Later and later, since a kill undoes some of the work.
             delay_s = trial.random.uniform(0, 0.005 * 1.4 ** hits[part])
             time.sleep(delay_s)
@@ -47,6 +47,17 @@ def killed_migration(trial: Trial) -> None:
     eventually(lambda: load.check_jobs(site))
     load.check_series(site, load.jobs)
     print(f"{hits.total()} kills:", dict(hits))
+
+
+def await_connection(process: Process, url: str) -> None:
+    """It stands still during each look, which can take longer than the move."""
+    while process.poll() is None:
+        process.send_signal(signal.SIGSTOP)
+        is_there = is_connected(process.pid, url)
+        process.send_signal(signal.SIGCONT)
+        if is_there:
+            return
+        time.sleep(0.003)
 
 
 def is_connected(pid: int, url: str) -> bool:

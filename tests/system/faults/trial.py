@@ -79,11 +79,14 @@ def free_port() -> int:
     """Below those that the kernel gives out, so that it stays free while a server restarts."""
     while True:
         port = SystemRandom().randrange(10_000, 20_000)
-        with socket.socket() as probe:
+        with socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as claim:
             try:
+                claim.bind(("127.0.0.1", port))
                 probe.bind(("127.0.0.1", port))
             except OSError:
                 continue
+            # Keeps the other trials off it, until this one ends.
+            claim.detach()
         return port
 
 

@@ -137,6 +137,7 @@ pub fn watch(settings: Settings, client: Option<Client>, stop: &Stop) -> Result<
             // By now the first delivery has made the connection.
             started.call_once(let_go_of_code);
             deliver(&delivery);
+            tracing::debug!("handed over");
         }
     }
     if let Some(sender) = sender {

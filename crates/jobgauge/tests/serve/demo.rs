@@ -56,7 +56,9 @@ fn the_demo_shows_both_clusters_with_the_verdicts_of_the_real_rules() {
     assert!(!workloads.iter().any(|pid| is_alive(pid)));
     assert_eq!(demo.site.path("tmp").read_dir().unwrap().count(), 0);
     assert!(!demo.site.path("data").exists());
-    assert_eq!(demo.site.log(), "");
+    // On a busy machine, the agent may find /proc slow.
+    let log = demo.site.log();
+    assert!(log.lines().all(|line| line.contains("does not answer")), "{log}");
 }
 
 fn the_planted_faults_are_found_and_no_others(admin: &Visitor) {

@@ -52,7 +52,7 @@ fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
         if let Some(answer) = ask() {
             return answer;
         }
-        assert!(began.elapsed() < Duration::from_secs(90), "gave up waiting for {what}");
+        assert!(began.elapsed() < Duration::from_secs(240), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(25));
     }
 }

@@ -132,8 +132,8 @@ impl Site {
     /// Starts `serve`, and returns once it answers.
     #[track_caller]
     pub fn start(&mut self, flags: &[&str]) {
-        let address = self.url.split('/').nth(2).unwrap_or("127.0.0.1:0");
-        self.start_with(self.command(&[&["serve", "--listen", address], flags].concat()));
+        let address = self.url.split('/').nth(2).map_or_else(own_address, String::from);
+        self.start_with(self.command(&[&["serve", "--listen", &address], flags].concat()));
     }
 
     /// For a `serve` that is wrapped in something, or has an environment of its own.
@@ -223,5 +223,17 @@ impl Ran {
     pub fn complaint(self) -> String {
         assert_eq!(self.code, Some(2), "{}{}", self.stdout, self.stderr);
         self.stderr
+    }
+}
+
+/// Below the ports that the kernel gives out, so that it stays free while its server restarts.
+fn own_address() -> String {
+    loop {
+        let address = format!("127.0.0.1:{}", fastrand::u16(30_000..32_768));
+        if let Ok(claim) = std::net::UdpSocket::bind(&address) {
+            // Keeps the other tests off it.
+            std::mem::forget(claim);
+            return address;
+        }
     }
 }
