@@ -55,6 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobgauge", type=os.path.abspath)
     parser.add_argument("node_exporter", type=os.path.abspath)
+    parser.add_argument("--agent", type=os.path.abspath, help="another build, for the agent alone")
     parser.add_argument("--interval", type=float, default=15, help="seconds (default: 15)")
     parser.add_argument("--samples", type=int, default=20)
     args = parser.parse_args()
@@ -62,7 +63,7 @@ def main() -> None:
     missed = False
     for jobs, threads in LOADS:
         with contextlib.ExitStack() as stack:
-            node = Node(args.jobgauge, stack)
+            node = Node(args.jobgauge, stack, args.agent)
             for _ in range(OTHER_PROCESSES):
                 node.start("others", ["sleep", "infinity"])
             node.start_jobs(jobs, threads)

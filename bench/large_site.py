@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from report import clock, moment
 from sample_stores import (
     CLUSTER,
     HWTHREADS,
@@ -36,6 +37,8 @@ STEP = 5
 # The replay waits while a verdict is overdue by more, so that no work is passed over.
 MOST_OVERDUE = 60
 MOST_BYTES = 2e9
+COLUMNS = "JobID|JobName|Cluster|User|Account|Partition|State|Start|End|Elapsed|Timelimit|NodeList"
+COLUMNS += "|AllocTRES|TotalCPU"
 WIDTHS = {1: 80, 2: 6, 4: 6, 8: 3, 16: 3, 32: 1, 64: 1}
 # The busiest user has 15 % of the jobs.
 USER_SHARES = list(itertools.accumulate(1 / (user + 1) for user in range(400)))
@@ -68,6 +71,15 @@ class Job:
             "metaData": {"jobName": self.name},
         }
 
+    def accounting(self, rng: random.Random) -> str:
+        """As `sacct` prints it."""
+        width, ran = len(self.nodes), self.end - self.start
+        cpus, hosts = width * HWTHREADS, ",".join(map(host, self.nodes))
+        who = f"{self.name}|{CLUSTER}|user{self.user}|project{self.user % 60}|batch|COMPLETED"
+        when = f"{moment(self.start)}|{moment(self.end)}|{clock(ran)}|{clock(DAY)}"
+        usage = f"cpu={cpus},node={width}|{clock(ran * cpus * rng.random())}"
+        return f"{self.number}|{who}|{when}|{hosts}|{usage}\n"
+
 
 class Scheduler:
     """Starts jobs at an even rate, on whole nodes. Half take under 14 minutes; a few, a day."""
@@ -76,6 +88,14 @@ class Scheduler:
         self.random, self.free = random.Random(1), list(range(nodes))
         self.began, self.jobs_a_day, self.started = now, jobs_a_day, 0
         self.running: list[Job] = []
+
+    def pass_unseen(self, now: int, accounting: Path) -> None:
+        """After it the site is full, with jobs of every age, and each has its earlier runs."""
+        with accounting.open("w") as file:
+            file.write(COLUMNS + "\n")
+            for at in range(self.began, now, STEP):
+                file.writelines(job.accounting(self.random) for job in self.stops(at))
+                list(self.starts(at))
 
     def stops(self, now: int) -> Iterator[Job]:
         while self.running and self.running[0].end <= now:
@@ -119,13 +139,9 @@ class Visitor(threading.Thread):
 
 
 class Replay:
-    def __init__(self, server: Jobgauge, clock: mmap.mmap, nodes: int, jobs: int, now: int) -> None:
-        self.server, self.clock, self.nodes = server, clock, nodes
+    def __init__(self, server: Jobgauge, now: mmap.mmap, nodes: int, scheduler: Scheduler) -> None:
+        self.server, self.now, self.nodes, self.scheduler = server, now, nodes, scheduler
         self.visitor, self.random, self.stopped = Visitor(server), random.Random(2), 0
-        # A day passes unseen, so that the site is full and has jobs of every age.
-        self.scheduler = Scheduler(nodes, jobs, now - DAY)
-        for at in range(now - DAY, now, STEP):
-            list(itertools.chain(self.scheduler.stops(at), self.scheduler.starts(at)))
         for job in self.scheduler.running:
             self.post("start_job", job.announcement())
         self.visitor.pages = {"home": "/", "job list": "/jobs", "cluster": f"/clusters/{CLUSTER}"}
@@ -154,7 +170,7 @@ class Replay:
         self.await_verdicts(now - MOST_OVERDUE)
 
     def set_clock(self, now: int) -> None:
-        struct.pack_into("q", self.clock, 0, now)
+        struct.pack_into("q", self.now, 0, now)
 
     def count_runs(self, condition: str) -> int:
         query = f"SELECT count(*) FROM runs WHERE {condition}"
@@ -176,6 +192,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=10_000)
     parser.add_argument("--jobs", type=int, help="a day; ten for each node unless given")
     parser.add_argument("--minutes", type=int, default=255)
+    parser.add_argument("--days", type=int, default=7, help="of jobs that are imported first")
     parser.add_argument("--start", type=int, default=0, help="minute; 130, 250, ... compact")
     args = parser.parse_args()
 
@@ -186,11 +203,16 @@ def main() -> None:
         program = compile_c("collectors", folder)
         (folder / "now").write_bytes(struct.pack("q", first))
         with (folder / "now").open("r+b") as file:
-            clock = mmap.mmap(file.fileno(), 0)
+            shared_time = mmap.mmap(file.fileno(), 0)
         preload = compile_c("clock", folder, "-shared", "-fPIC")
         env = {"LD_PRELOAD": str(preload), "CLOCK_FILE": str(folder / "now")}
-        with Jobgauge(args.jobgauge, env) as server, Collectors(program, server, 48) as collectors:
-            replay = Replay(server, clock, args.nodes, args.jobs or 10 * args.nodes, first)
+        scheduler = Scheduler(args.nodes, args.jobs or 10 * args.nodes, first - args.days * DAY)
+        scheduler.pass_unseen(first, folder / "jobs.txt")
+        with (
+            Jobgauge(args.jobgauge, env, folder / "jobs.txt") as server,
+            Collectors(program, server, 48) as collectors,
+        ):
+            replay = Replay(server, shared_time, args.nodes, scheduler)
             began, before = time.monotonic(), server.cpu_seconds()
             for now in range(first, last, STEP):
                 replay.step(collectors, now)

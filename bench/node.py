@@ -49,8 +49,10 @@ class Cost:
 class Node:
     """Whatever it starts is ended with `stack`."""
 
-    def __init__(self, jobgauge: str, stack: contextlib.ExitStack) -> None:
-        self.jobgauge, self.stack = jobgauge, stack
+    def __init__(
+        self, jobgauge: str, stack: contextlib.ExitStack, agent: str | None = None
+    ) -> None:
+        self.agent, self.stack = agent or jobgauge, stack
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-node-")))
         self.output_of(["openssl", *CERTIFICATE.split()])
         (self.folder / "config.toml").write_text("[[follow]]\nenabled = false\n")
@@ -89,12 +91,12 @@ class Node:
 
     def jobs_and_threads(self) -> tuple[int, int]:
         """As an agent finds them."""
-        jobs = json.loads(self.output_of([self.jobgauge, "agent", "--once"]))["jobs"]
+        jobs = json.loads(self.output_of([self.agent, "agent", "--once"]))["jobs"]
         return len(jobs), sum(job["values"].get("threads", 0) for job in jobs)
 
     def start_agent(self, interval_s: float) -> int:
         flags = ["--server", f"https://{self.server}", "--cluster", "bench", "--spool", "spool"]
-        command = [self.jobgauge, "agent", *flags, "--interval", f"{interval_s}s"]
+        command = [self.agent, "agent", *flags, "--interval", f"{interval_s}s"]
         token = self.tokens["node"]
         return self.start("agent", command, JOBGAUGE_TOKEN=token, SSL_CERT_FILE="cert.pem")
 

@@ -113,15 +113,20 @@ class Jobgauge(Server):
     name = "jobgauge"
     write_path = f"/api/write?cluster={CLUSTER}"
 
-    def __init__(self, binary: str, env: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, binary: str, env: dict[str, str] | None = None, history: Path | None = None
+    ) -> None:
         super().__init__()
         self.binary, self.data = os.path.abspath(binary), self.folder / "data"
         (self.folder / "config.toml").touch()
         # With no PATH, the server finds no scheduler to follow.
         self.env = {"PATH": "", "TZ": "UTC", "JOBGAUGE_CONFIG": str(self.folder / "config.toml")}
+        self.env |= env or {}
         token = self.run("token", "create", "bench", "--role", "admin").strip()
         self.authorization = f"Bearer {token}"
-        self.start(self.command("serve", "--listen", self.address), self.env | (env or {}))
+        if history:
+            self.run("import", str(history))
+        self.start(self.command("serve", "--listen", self.address), self.env)
 
     def command(self, *words: str) -> list[str]:
         return [self.binary, *words, "--data", str(self.data)]
