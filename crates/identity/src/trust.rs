@@ -14,14 +14,8 @@ use crate::Fault;
 
 /// The file's first line or, without a file, the variable. `key` is the file's, in `[login]`.
 pub fn secret(key: &str, file: Option<&Path>, variable: &str) -> Result<Option<String>, Fault> {
-    let Some(file) = file else {
-        return Ok(std::env::var(variable).ok().filter(|secret| !secret.is_empty()));
-    };
-    let text = read(key, file)?;
-    match text.trim_start_matches('\u{feff}').lines().next() {
-        Some(line) if !line.is_empty() => Ok(Some(line.into())),
-        _ => Err(fault(key, file, "its first line is empty")),
-    }
+    let found = jobgauge_model::find_secret(file, variable);
+    found.map_err(|cause| Fault(format!("login.{key}: {cause}")))
 }
 
 pub fn certificates(key: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>, Fault> {

@@ -274,6 +274,14 @@ impl Scheduler {
         }
     }
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Slurm => "Slurm",
+            Self::Pbs => "PBS",
+            Self::GridEngine => "Grid Engine",
+        }
+    }
+
     pub fn from_id(id: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|scheduler| scheduler.id().eq_ignore_ascii_case(id))
     }

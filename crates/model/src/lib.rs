@@ -18,6 +18,7 @@ mod numbers;
 mod overview;
 mod queue;
 mod samples;
+mod secret;
 mod snapshot;
 mod timeline;
 mod track;
@@ -42,6 +43,7 @@ pub use numbers::{count, decimal, id_list, percent};
 pub use overview::{Failure, Group, GroupKind, Outlier, Overview, Percentiles, Saving, Totals};
 pub use queue::{Offer, Queued, Standing};
 pub use samples::{Channel, Delivery, Frame, Millis, Points};
+pub use secret::{find_secret, read_secret};
 pub use snapshot::{
     Hwthread, JobSnapshot, LoginNode, LoginProcess, NodeSnapshot, ProcessSnapshot, SourceProblem,
     Tracking,

@@ -1,9 +1,8 @@
 //! The store's engines, as the configuration names them.
 
-use std::fs::File;
 use std::path::PathBuf;
 
-use jobgauge_model::read_settings;
+use jobgauge_model::read_secret;
 use jobgauge_site::Config;
 use jobgauge_store::{Address, Engines};
 
@@ -24,9 +23,6 @@ pub fn engines(config: &Config) -> Result<Engines> {
 
 fn address(url: &Option<String>, password_file: &Option<PathBuf>) -> Result<Option<Address>> {
     let Some(url) = url.clone() else { return Ok(None) };
-    let read = |path: &PathBuf| match File::open(path).and_then(read_settings) {
-        Ok(text) => Ok(text.trim_start_matches('\u{feff}').lines().next().unwrap_or("").into()),
-        Err(cause) => Err(Error::File { path: path.clone(), cause }),
-    };
+    let read = |path: &PathBuf| read_secret(path).map_err(|it| Error::Refused(it.to_string()));
     Ok(Some(Address { url, password: password_file.as_ref().map(read).transpose()? }))
 }

@@ -23,15 +23,8 @@ pub(crate) fn read_text(path: &Path) -> Result<String, SetupError> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// The first line of the file or, without one, the variable.
 pub(crate) fn secret(file: Option<&Path>, variable: &str) -> Result<Option<String>, SetupError> {
-    let Some(file) = file else {
-        return Ok(std::env::var(variable).ok().filter(|secret| !secret.is_empty()));
-    };
-    match read_text(file)?.lines().next() {
-        None | Some("") => Err(SetupError::new(file, Some(1), "the secret is empty")),
-        Some(secret) => Ok(Some(secret.into())),
-    }
+    jobgauge_model::find_secret(file, variable).map_err(|error| SetupError(error.to_string()))
 }
 
 pub(crate) fn certificates(

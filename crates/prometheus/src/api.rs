@@ -105,12 +105,7 @@ fn authorization(config: &PrometheusConfig) -> Result<Option<String>, String> {
 }
 
 fn secret(file: Option<&Path>, variable: &str) -> Result<Option<String>, String> {
-    let Some(file) = file else { return Ok(env::var(variable).ok().filter(|it| !it.is_empty())) };
-    let text = String::from_utf8_lossy(&read(file)?).into_owned();
-    match text.trim_start_matches('\u{feff}').trim() {
-        "" => Err(format!("{} is empty", file.display())),
-        secret => Ok(Some(secret.into())),
-    }
+    jobgauge_model::find_secret(file, variable).map_err(|error| error.to_string())
 }
 
 fn authorities(file: &Path) -> Result<RootCerts, String> {

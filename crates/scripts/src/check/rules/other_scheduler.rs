@@ -54,7 +54,7 @@ fn for_other(case: &Case, own: Scheduler, other: Scheduler) -> Option<Problem> {
     let is_translated = own == Scheduler::Slurm && other == Scheduler::Pbs;
     let severity = if has_own || is_translated { Severity::Warning } else { Severity::Error };
     let summary =
-        format!("{} is for {}, but this job is for {}", marker(other), name(other), name(own));
+        format!("{} is for {}, but this job is for {}", marker(other), other.name(), own.name());
     let problem = Problem::new(severity, &first.line, summary).why(match is_translated {
         true => "sbatch translates only some of these options, and sets none of PBS's variables",
         false => "such lines are comments here, so the job runs without these options",
@@ -69,14 +69,6 @@ fn loses_something(case: &Case, other: Scheduler) -> bool {
     (own.time_limit.is_none() && theirs.time_limit.is_some())
         || (own.mem.is_none() && theirs.mem.is_some())
         || (own.cpus.or(own.nodes).is_none() && theirs.cpus > Some(1))
-}
-
-fn name(scheduler: Scheduler) -> &'static str {
-    match scheduler {
-        Scheduler::Slurm => "Slurm",
-        Scheduler::Pbs => "PBS",
-        Scheduler::GridEngine => "Grid Engine",
-    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use async_nats::ConnectOptions;
 use jobgauge_clustercockpit::Nats;
-use jobgauge_model::read_settings;
+use jobgauge_model::{read_secret, read_settings};
 use rustls_platform_verifier::BuilderVerifierExt;
 
 /// Of one subject. Later ones are dropped.
@@ -16,10 +16,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub fn options(config: &Nats) -> Result<ConnectOptions, String> {
     let named = |path: &Path, cause: std::io::Error| format!("{}: {cause}", path.display());
-    let secret = |path: &PathBuf| match File::open(path).and_then(read_settings) {
-        Ok(text) => Ok(text.trim_start_matches('\u{feff}').trim().to_owned()),
-        Err(cause) => Err(named(path, cause)),
-    };
+    let secret = |path: &PathBuf| read_secret(path).map_err(|error| error.to_string());
     let mut options = ConnectOptions::new()
         .name("jobgauge")
         .subscription_capacity(MOST_WAITING)
@@ -41,8 +38,9 @@ pub fn options(config: &Nats) -> Result<ConnectOptions, String> {
         options = options.nkey(secret(path)?);
     }
     if let Some(path) = &config.credentials_file {
-        options =
-            options.credentials(&(secret(path)? + "\n")).map_err(|cause| named(path, cause))?;
+        let text = File::open(path).and_then(read_settings).map_err(|cause| named(path, cause))?;
+        let text = text.trim_start_matches('\u{feff}').trim().to_owned() + "\n";
+        options = options.credentials(&text).map_err(|cause| named(path, cause))?;
     }
     Ok(options)
 }

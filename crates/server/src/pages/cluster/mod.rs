@@ -9,7 +9,7 @@ use axum::extract::{Path, Query, State};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
 use jiff::SignedDuration;
-use jobgauge_model::{Metric, NodeState, Scheduler, Seconds, State as JobState, count, decimal};
+use jobgauge_model::{Metric, NodeState, Seconds, State as JobState, count, decimal};
 use jobgauge_monitor::{Monitor, timelines};
 use jobgauge_render::chart::{Setting, TimeAxis, TimelineChart};
 use jobgauge_store::{Cluster, Criteria, Listing, Page, Principal, Selection, Sort};
@@ -176,13 +176,5 @@ impl ClusterPage<'_> {
 
     fn jobs(&self) -> Terms {
         Terms::default().with("cluster", &self.usage.cluster.name)
-    }
-}
-
-fn scheduler_name(scheduler: &Scheduler) -> &'static str {
-    match scheduler {
-        Scheduler::Slurm => "Slurm",
-        Scheduler::Pbs => "PBS",
-        Scheduler::GridEngine => "Grid Engine",
     }
 }
