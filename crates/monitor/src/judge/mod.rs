@@ -1,36 +1,31 @@
 //! Judges the runs that are due, and archives the series of those that have ended.
 
 mod evidence;
-mod news;
 mod policy;
 mod schedule;
+mod siblings;
 
 use std::collections::BTreeMap;
 use std::mem;
 
-use jiff::{SignedDuration, Timestamp};
-use jobgauge_model::{Evidence, Job, Seconds, State, Verdict};
+use jiff::Timestamp;
+use jobgauge_model::{Evidence, Job, Seconds, Verdict};
 use jobgauge_site::{Dialects, Reports, prepare};
 use jobgauge_store::Run;
 
 use self::evidence::is_from_series;
 pub use self::evidence::start_of;
-use self::news::outdated_by;
 use self::policy::stable_hash;
 pub use self::policy::{UNJUDGED, fingerprint};
 pub use self::schedule::{LATE, Turns, is_followed_now};
 use self::schedule::{RETRY, next_due};
+use self::siblings::{Sibling, advice_in, is_active};
 use crate::sparks::sparks;
 use crate::{Monitor, Result, parallel};
 
-/// A new run can change the verdicts of the siblings that ended up to this long before it began.
-const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 const BATCH: usize = 200;
 /// The runs of one kin are in memory together with their timelines.
 const MOST_NODES_AT_ONCE: u32 = 1000;
-const MOST_SIBLINGS: usize = 1000;
-/// A running job is judged again and again, and its advice is not final.
-const MOST_SIBLINGS_WHILE_RUNNING: usize = 100;
 
 impl Monitor {
     /// Puts a new record into a stored or default run, which is then due.
@@ -118,40 +113,32 @@ impl Monitor {
 
     /// Returns the runs with their new verdicts, and the siblings that these have outdated.
     fn judge_kin(&self, mut runs: Vec<Run>, now: Timestamp) -> Result<Vec<Run>> {
-        let first_start = runs.iter().filter_map(|run| run.record.start).min().unwrap_or(now);
-        let asked = runs.len();
-        let are_active = runs.iter().all(|run| run.record.state.is_active());
-        let most = if are_active { MOST_SIBLINGS_WHILE_RUNNING } else { MOST_SIBLINGS };
-        let mut siblings = self.siblings_of(&runs, most, now)?;
-        // They are at hand now, and fetching them for each other again would be quadratic.
-        runs.extend(siblings.extract_if(.., |run| {
-            !are_active && run.policy != self.policy && !run.has_archive && run.due.is_none()
-        }));
-        let (mut refreshed, mut news) = (Vec::new(), Vec::new());
-        for (position, run) in runs.iter_mut().enumerate() {
-            let used = run.evidence.job.used.clone();
-            refreshed.push(self.watched(self.refresh(run, now)));
-            let has_changed = run.policy == UNJUDGED || run.evidence.job.used != used;
-            if has_changed && position < asked && !run.record.state.is_active() {
-                news.push(position);
-            }
+        let has_news = runs.iter().any(|run| run.policy == UNJUDGED && !is_active(run));
+        let mut siblings = self.siblings_of(&runs, now)?;
+        if !runs.iter().all(is_active) {
+            // They are at hand now, and fetching them for each other again would be quadratic.
+            let at_hand = siblings.extract_if(.., |Sibling { run, .. }| {
+                run.policy != self.policy && !run.has_archive && run.due.is_none()
+            });
+            runs.extend(at_hand.map(|sibling| sibling.run));
         }
-        let take = |run: &mut Run| mem::take(&mut run.evidence);
-        let mut evidence: Vec<_> = runs.iter_mut().chain(&mut siblings).map(take).collect();
+        let refreshed: Vec<_> =
+            runs.iter_mut().map(|run| self.watched(self.refresh(run, now))).collect();
+        let all = runs.iter_mut().chain(siblings.iter_mut().map(|sibling| &mut sibling.run));
+        let mut evidence: Vec<_> = all.map(|run| mem::take(&mut run.evidence)).collect();
         let verdicts = self.verdicts(&evidence, runs.len());
-        let open = (runs.len()..).zip(&siblings).filter(|(_, sibling)| {
-            let is_recent = |end| first_start.duration_since(end) < RECENT;
-            sibling.due.is_none() && sibling.record.end.is_some_and(is_recent)
+        let advice = self.plain_advice(&mut evidence, |position| match runs.get(position) {
+            Some(run) => !is_active(run) && (run.has_archive || !run.sparks.is_empty()),
+            None => has_news && siblings[position - runs.len()].is_concerned,
         });
-        let stored = open.map(|(position, sibling)| (position, &sibling.verdict));
-        let outdated = outdated_by(&news, &mut evidence, stored, &self.config.policy);
         let siblings_each = siblings.len() / runs.len().max(1);
-        let of_siblings = (runs.len()..).zip(siblings).zip(evidence.split_off(runs.len()));
-        for ((run, refreshed), (evidence, verdict)) in
-            runs.iter_mut().zip(refreshed).zip(evidence.into_iter().zip(verdicts))
+        let mut outcomes = evidence.into_iter().zip(advice);
+        for (((run, refreshed), verdict), (evidence, advice)) in
+            runs.iter_mut().zip(refreshed).zip(verdicts).zip(&mut outcomes)
         {
             let is_as_good = *refreshed.as_ref().unwrap_or(&(run.policy == UNJUDGED));
             let verdict = if is_as_good { verdict } else { mem::take(&mut run.verdict) };
+            run.plain_advice = advice.filter(|advice| *advice != advice_in(&verdict));
             run.evidence = evidence;
             self.conclude(run, verdict, now);
             if is_followed_now(run) {
@@ -162,24 +149,13 @@ impl Monitor {
                 run.due = Some(now + RETRY);
             }
         }
-        for ((position, sibling), evidence) in of_siblings {
-            if outdated.contains(&position) {
-                runs.push(Run { evidence, due: Some(now), ..sibling });
+        for (Sibling { run, .. }, (evidence, advice)) in siblings.into_iter().zip(outcomes) {
+            let given = || run.plain_advice.unwrap_or_else(|| advice_in(&run.verdict));
+            if advice.is_some_and(|advice| advice != given()) {
+                runs.push(Run { evidence, due: Some(now), ..run });
             }
         }
         Ok(runs)
-    }
-
-    fn siblings_of(&self, runs: &[Run], most: usize, now: Timestamp) -> Result<Vec<Run>> {
-        let mut past_the_queue = runs.iter().filter(|run| run.record.state != State::Pending);
-        let Some(Run { kin: Some(kin), record, .. }) = past_the_queue.next() else {
-            return Ok(Vec::new());
-        };
-        let near = record.start.or(record.submit).unwrap_or(now);
-        let mut siblings = self.store.catalogue.kin(*kin, near, most)?;
-        let id = |run: &Run| run.saved.map(|saved| saved.id);
-        siblings.retain(|sibling| runs.iter().all(|run| id(run) != id(sibling)));
-        Ok(siblings)
     }
 
     /// Of the first `count` runs; the others are their siblings.

@@ -102,6 +102,16 @@ fn a_new_sibling_that_needed_the_memory_takes_back_the_advice_to_request_less() 
 }
 
 #[test]
+fn so_do_two_whose_runs_overlap() {
+    let site = Site::new();
+    site.poll(3 * HOUR, &[task(1, 2)]);
+    site.poll(4 * HOUR, &[task(2, 80), Job { state: State::Running, end: None, ..task(3, 80) }]);
+    site.poll(5 * HOUR, &[task(3, 80)]);
+    site.work(5 * HOUR + 1);
+    assert_eq!(site.rules("7_1"), [""; 0]);
+}
+
+#[test]
 fn hidden_short_jobs_still_add_up_to_a_finding() {
     let tiny = |id: i64| {
         let mut job = completed(&id.to_string(), "n1");

@@ -34,6 +34,8 @@ struct Body<'a> {
     processes: Cow<'a, [Process]>,
     verdict: Cow<'a, Verdict>,
     sparks: Cow<'a, [Spark]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plain_advice: Option<i64>,
 }
 
 /// Making one takes longer than packing a run, so it is made once for many.
@@ -73,7 +75,8 @@ impl Unpacker {
             ..Evidence::default()
         };
         let (verdict, sparks) = (body.verdict.into_owned(), body.sparks.into_owned());
-        Ok(Run { record, evidence, verdict, sparks, ..Run::default() })
+        let plain_advice = body.plain_advice;
+        Ok(Run { record, evidence, verdict, plain_advice, sparks, ..Run::default() })
     }
 
     pub fn bytes(&mut self, packed: &[u8]) -> io::Result<Vec<u8>> {
@@ -107,6 +110,7 @@ pub(super) fn to_json(run: &Run) -> serde_json::Result<Vec<u8>> {
         processes: Cow::Borrowed(&evidence.processes),
         verdict: Cow::Borrowed(verdict),
         sparks: Cow::Borrowed(sparks),
+        plain_advice: run.plain_advice,
     };
     // JSON has null for a number that is not finite, which these fields would not read back.
     let is_finite = |spark: &Spark| spark.mean.is_finite() && spark.peak.is_finite();

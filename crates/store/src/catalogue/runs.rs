@@ -22,6 +22,8 @@ pub struct Run {
     /// Its timelines and output are not stored here.
     pub evidence: Evidence,
     pub verdict: Verdict,
+    /// A hash of the advice that it would get without its series, where that is not its verdict's.
+    pub plain_advice: Option<i64>,
     pub sparks: Vec<Spark>,
     pub origin: Origin,
     /// Equal for runs that may be siblings.
