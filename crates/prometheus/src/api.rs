@@ -91,7 +91,7 @@ fn authorization(config: &PrometheusConfig) -> Result<Option<String>, String> {
     let token = secret(config.token_file.as_deref(), "JOBGAUGE_PROMETHEUS_TOKEN")?;
     let password = secret(config.password_file.as_deref(), "JOBGAUGE_PROMETHEUS_PASSWORD")?;
     let name = config.username.clone().or(env::var("JOBGAUGE_PROMETHEUS_USERNAME").ok());
-    match (token, name, password) {
+    match (token.as_deref().map(str::trim), name, password) {
         (None, None, None) => Ok(None),
         (Some(token), None, None) if token.bytes().all(|byte| byte.is_ascii_graphic()) => {
             Ok(Some(format!("Bearer {token}")))

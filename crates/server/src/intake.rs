@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jobgauge_model::Delivery;
-use jobgauge_monitor::{Error, Monitor, Result};
+use jobgauge_model::{Delivery, Millis};
+use jobgauge_monitor::{Error, Monitor};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
@@ -19,8 +19,10 @@ use crate::metrics::Metrics;
 const GATHERING: Duration = Duration::from_millis(10);
 /// A group grows while the one before it is stored, unless that hangs, as on a locked catalogue.
 const LONGEST_HOLD_UP: Duration = Duration::from_secs(1);
-/// A group is closed once it has this many.
-const GROUP_SAMPLES: usize = 500_000;
+/// A group is closed once its samples and snapshots take this much: about a hundred nodes' worth.
+const GROUP_BYTES: usize = 500_000;
+const SNAPSHOT_BYTES: usize = 1000;
+const DAY: Millis = 86_400_000;
 
 pub struct Intake {
     storage: Storage,
@@ -36,7 +38,7 @@ struct Storage {
 
 struct Order {
     deliveries: Vec<Delivery>,
-    reply: oneshot::Sender<Result<()>>,
+    reply: oneshot::Sender<Result<(), Failure>>,
     _claim: Claim,
 }
 
@@ -50,13 +52,15 @@ impl Intake {
 
     /// Returns once they are on disk.
     pub async fn store(&self, deliveries: Vec<Delivery>, claim: Claim) -> Result<(), Failure> {
+        // An agent names its cores as ranges, so this can be far more than its body.
+        claim.add(bytes_in(&deliveries))?;
         let (reply, outcome) = oneshot::channel();
         _ = self.queue.send(Order { deliveries, reply, _claim: claim });
-        Ok(outcome.await.map_err(|_| Failure::internal("storing samples panicked"))??)
+        outcome.await.map_err(|_| Failure::internal("storing samples panicked"))?
     }
 
     /// For writes that have come together already. It blocks.
-    pub fn store_each(&self, writes: &[Vec<Delivery>], now: Timestamp) -> Vec<Result<()>> {
+    pub fn store_each(&self, writes: &[Vec<Delivery>], now: Timestamp) -> Vec<Result<(), Failure>> {
         self.storage.store_each(writes, now)
     }
 }
@@ -67,11 +71,11 @@ async fn gather(storage: Storage, mut queue: UnboundedReceiver<Order>) {
         if is_crowded {
             sleep(GATHERING).await;
         }
-        let (mut samples, mut group) = (samples_in(&first.deliveries), vec![first]);
-        while samples < GROUP_SAMPLES
+        let (mut bytes, mut group) = (bytes_in(&first.deliveries), vec![first]);
+        while bytes < GROUP_BYTES
             && let Ok(order) = queue.try_recv()
         {
-            samples += samples_in(&order.deliveries);
+            bytes += bytes_in(&order.deliveries);
             group.push(order);
         }
         is_crowded = group.len() > 1;
@@ -93,29 +97,39 @@ impl Storage {
 
     /// One sender's fault, or the damaged file of its day, must not cost the others their samples.
     /// So a group that fails is tried in halves; what is written twice counts once.
-    fn store_each(&self, writes: &[Vec<Delivery>], now: Timestamp) -> Vec<Result<()>> {
+    fn store_each(&self, writes: &[Vec<Delivery>], now: Timestamp) -> Vec<Result<(), Failure>> {
         let all = writes.concat();
-        let samples = samples_in(&all);
-        match (self.monitor.ingest(all, now), writes) {
-            (Ok(()), _) => {
-                self.metrics.samples_ingested.inc_by(samples as u64);
-                writes.iter().map(|_| Ok(())).collect()
-            }
-            (Err(Error::Engine { engine, cause }), _) => {
-                let again = || Error::Engine { engine: engine.clone(), cause: cause.clone() };
-                writes.iter().map(|_| Err(again())).collect()
-            }
-            (Err(error), [] | [_]) => vec![Err(error)],
-            (Err(_), _) => {
-                let halves = writes.chunks(writes.len().div_ceil(2));
-                halves.flat_map(|half| self.store_each(half, now)).collect()
-            }
+        let frames = || all.iter().flat_map(|delivery| &delivery.frames);
+        let samples: usize = frames().map(|frame| frame.values.len()).sum();
+        let days = frames().map(|frame| frame.at / DAY);
+        let is_of_one_day = days.clone().min() == days.max();
+        let outcome = self.monitor.ingest(all, now);
+        let may_be_one_senders = match &outcome {
+            Err(Error::Refused(_)) => true,
+            Err(Error::File { .. } | Error::TooNew { .. }) => !is_of_one_day,
+            _ => false,
+        };
+        if may_be_one_senders && writes.len() > 1 {
+            let halves = writes.chunks(writes.len().div_ceil(2));
+            return halves.flat_map(|half| self.store_each(half, now)).collect();
         }
+        let count = |()| _ = self.metrics.samples_ingested.inc_by(samples as u64);
+        vec![outcome.map(count).map_err(Failure::from); writes.len()]
     }
 }
 
-fn samples_in(deliveries: &[Delivery]) -> usize {
-    deliveries.iter().flat_map(|delivery| &delivery.frames).map(|frame| frame.values.len()).sum()
+/// Roughly.
+fn bytes_in(deliveries: &[Delivery]) -> usize {
+    let of_one = |Delivery { frames, nodes, jobs, .. }: &Delivery| {
+        let frames = frames.iter().map(|frame| size_of_val(frame) + size_of_val(&frame.values[..]));
+        let nodes = nodes.iter().map(|node| SNAPSHOT_BYTES + size_of_val(&node.hwthreads[..]));
+        let bindings = jobs.iter().map(|job| job.hwthreads.as_deref().unwrap_or_default());
+        frames
+            .chain(nodes)
+            .chain(bindings.map(|all| SNAPSHOT_BYTES + size_of_val(all)))
+            .sum::<usize>()
+    };
+    deliveries.iter().map(of_one).sum()
 }
 
 #[cfg(test)]

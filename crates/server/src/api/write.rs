@@ -14,8 +14,8 @@ use crate::{App, Failure, Visitor};
 
 /// About 700,000 lines of a collector's.
 const MOST_BODY_BYTES: usize = 64 << 20;
-/// Read in a fraction of a millisecond, which is not worth a change of thread.
-const MOST_BYTES_IN_PASSING: usize = 128 << 10;
+/// So many are read in a fraction of a millisecond, which is not worth a change of thread.
+const QUICK_LINE_BYTES: usize = 128 << 10;
 
 /// Others, such as InfluxDB's `db` and `bucket`, are passed over.
 #[derive(Deserialize, IntoParams)]
@@ -45,7 +45,7 @@ pub async fn lines(
     Query(options): Query<LineOptions>,
     request: Request,
 ) -> Result<(), Failure> {
-    take_in(app, visitor.principal, request, move |body, now| {
+    take_in(app, visitor.principal, request, QUICK_LINE_BYTES, move |body, now| {
         let unknown = || Failure::bad_request("parameter precision: it is not s, ms, us or ns");
         let precision = options.precision.filter(|id| !id.is_empty());
         let precision = precision.map(|id| Precision::from_id(&id).ok_or_else(unknown));
@@ -71,7 +71,8 @@ pub async fn deliveries(
     visitor: Visitor,
     request: Request,
 ) -> Result<(), Failure> {
-    take_in(app, visitor.principal, request, |body, _| {
+    // Its ranges can make a small body slow to read.
+    take_in(app, visitor.principal, request, 0, |body, _| {
         wire::decode(body).map_err(|error| Failure::bad_request(error.to_string()))
     })
     .await
@@ -81,6 +82,7 @@ async fn take_in(
     app: App,
     sender: Principal,
     request: Request,
+    quick_bytes: usize,
     parse: impl FnOnce(&[u8], Timestamp) -> Result<Vec<Delivery>, Failure> + Send + 'static,
 ) -> Result<(), Failure> {
     if !sender.may_write_samples(sender.host.as_deref().unwrap_or_default()) {
@@ -88,7 +90,7 @@ async fn take_in(
         return Err(refuse(request.into_body(), failure).await);
     }
     let body = Packed::read(request, MOST_BODY_BYTES).await?;
-    let is_quick = body.is_plain_and_within(MOST_BYTES_IN_PASSING);
+    let is_quick = body.is_plain_and_within(quick_bytes);
     let read = move || {
         let deliveries = parse(&body.unpack()?, Timestamp::now())?;
         deliveries.iter().try_for_each(|delivery| check_hosts(&sender, delivery))?;

@@ -35,7 +35,7 @@ pub fn options(config: &Nats) -> Result<ConnectOptions, String> {
         (None, None) => {}
     }
     if let Some(path) = &config.nkey_file {
-        options = options.nkey(secret(path)?);
+        options = options.nkey(secret(path)?.trim().into());
     }
     if let Some(path) = &config.credentials_file {
         let text = File::open(path).and_then(read_settings).map_err(|cause| named(path, cause))?;

@@ -123,6 +123,6 @@ fn take_samples(app: &App, cluster: &str, batch: &[Message]) -> Vec<String> {
     };
     let parsed: Vec<_> = batch.iter().filter_map(parse).collect();
     let outcomes = app.intake.store_each(&parsed, now);
-    faults.extend(outcomes.into_iter().filter_map(|outcome| Some(outcome.err()?.to_string())));
+    faults.extend(outcomes.into_iter().filter_map(|outcome| Some(outcome.err()?.message)));
     faults
 }
