@@ -1,12 +1,11 @@
 //! The job that this process runs in.
 
-use std::fs;
-
 use jobgauge_model::{Files, Resources, State, short_host};
 
 use super::ask;
 use super::fields::Fields;
 use super::qstat::Details;
+use crate::host::read_file;
 use crate::{EnclosingJob, Host};
 
 const VARIABLES: [(&str, &str); 8] = [
@@ -24,8 +23,7 @@ pub fn enclosing_job(host: &Host) -> Option<EnclosingJob> {
     // Other programs set JOB_ID too.
     host.var("SGE_JOB_SPOOL_DIR").or(host.var("SGE_O_WORKDIR"))?;
     let number = host.var("JOB_ID")?.parse().ok()?;
-    let file =
-        |path: Option<String>| path.and_then(|p| fs::read_to_string(p).ok()).unwrap_or_default();
+    let file = |path: Option<String>| path.and_then(|p| read_file(p).ok()).unwrap_or_default();
     let config = file(host.var("SGE_JOB_SPOOL_DIR").map(|spool| format!("{spool}/config")));
     let config: Fields = config.lines().filter_map(|line| line.split_once('=')).collect();
     let host_file = file(host.var("PE_HOSTFILE").map(String::from));
@@ -88,6 +86,8 @@ fn grant(line: &str) -> Option<(&str, u32)> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use jobgauge_model::{Bytes, Seconds};
 
     use super::*;

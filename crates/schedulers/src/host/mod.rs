@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -154,13 +154,18 @@ impl Host {
 
     pub(crate) fn command(&self, program: &str) -> Result<Command, AskError> {
         // It may be run in another folder.
-        let path =
-            self.find(program).ok_or(io::ErrorKind::NotFound.into()).and_then(path::absolute);
+        let absent = || io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH");
+        let path = self.find(program).ok_or_else(absent).and_then(path::absolute);
         let path = path.map_err(|error| AskError::Start { program: program.into(), error })?;
         let mut command = Command::new(path);
         command.env_clear().envs(&self.env);
         Ok(command)
     }
+}
+
+/// One of a scheduler's own, up to the limit for settings.
+pub(crate) fn read_file(path: impl AsRef<Path>) -> io::Result<String> {
+    std::fs::File::open(path).and_then(jobgauge_model::read_settings)
 }
 
 #[cfg(test)]

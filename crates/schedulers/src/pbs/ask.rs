@@ -11,6 +11,7 @@ use super::accounting::Log;
 use super::job_id::{JobId, Part};
 use super::waiting::Outlook;
 use super::{Dialect, qstat};
+use crate::host::read_file;
 use crate::{AskError, Host, Input, Query, Reader};
 
 /// Keeps a command line far below the kernel's limit.
@@ -194,8 +195,7 @@ pub fn homes(host: &Host) -> Vec<PathBuf> {
 /// From the environment, or else from PBS Pro's `pbs.conf`.
 pub fn setting(name: &str, host: &Host) -> Option<String> {
     host.var(name).map(String::from).or_else(|| {
-        let settings =
-            std::fs::read_to_string(host.var("PBS_CONF_FILE").unwrap_or("/etc/pbs.conf")).ok()?;
+        let settings = read_file(host.var("PBS_CONF_FILE").unwrap_or("/etc/pbs.conf")).ok()?;
         let mut values = settings.lines().filter_map(|line| line.trim().strip_prefix(name));
         values.find_map(|rest| rest.strip_prefix('=')).map(String::from)
     })

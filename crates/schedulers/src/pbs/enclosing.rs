@@ -5,12 +5,13 @@ use jobgauge_model::{HostList, Job, Resources, Seconds, Source, State, Text, sho
 use super::ask::Server;
 use super::job_id::JobId;
 use super::record::unknown_job;
+use crate::host::read_file;
 use crate::{EnclosingJob, Host};
 
 pub fn enclosing_job(host: &Host) -> Option<EnclosingJob> {
     let full_id = host.var("PBS_JOBID")?;
     let id = JobId::parse(full_id)?;
-    let listed = |file| std::fs::read_to_string(host.var(file)?).ok();
+    let listed = |file| read_file(host.var(file)?).ok();
     let (node_file, gpu_file) = (listed("PBS_NODEFILE"), listed("PBS_GPUFILE"));
     let slots: Vec<_> = node_file.iter().flat_map(|file| file.split_whitespace()).collect();
     let gpus = gpu_file.iter().flat_map(|file| file.split_whitespace());

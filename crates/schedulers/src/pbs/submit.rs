@@ -1,7 +1,5 @@
 //! A submission as `qsub`, and `qdel`.
 
-use std::fs;
-
 use jobgauge_model::{MemBasis, Text};
 
 use super::ask::installed_dialect;
@@ -14,6 +12,7 @@ use crate::control::{
     Array, Dependency, Invocation, JobRef, Options, Part, Shape, Submission, Submit, Unsupported,
     Work, qsub, quoted,
 };
+use crate::host::read_file;
 
 const TO_THE_FOLDER: &str = "cd \"${PBS_O_WORKDIR:-.}\" || exit\n";
 /// Torque has no step, so such tasks are listed; this keeps the list within one argument.
@@ -103,7 +102,7 @@ fn add_work(
 
 /// That `qsub`, a Perl script, reads a script only from a file.
 fn is_slurms_wrapper(host: &Host) -> bool {
-    let text = host.find("qsub").and_then(|path| fs::read_to_string(path).ok());
+    let text = host.find("qsub").and_then(|path| read_file(path).ok());
     text.is_some_and(|text| text.contains("\nuse Slurm "))
 }
 

@@ -3,6 +3,7 @@
 use jobgauge_model::Text;
 
 use crate::Host;
+use crate::host::read_file;
 
 /// Where the packages, configless nodes and a build from source keep it.
 const USUAL_FILES: [&str; 4] = [
@@ -29,7 +30,7 @@ impl Settings {
 
 /// Slurm itself turns the name into lower case.
 pub fn configured_name(host: &Host) -> Option<Text> {
-    let read = |path| std::fs::read_to_string(path).ok();
+    let read = |path| read_file(path).ok();
     let text =
         host.var("SLURM_CONF").map_or_else(|| USUAL_FILES.into_iter().find_map(read), read)?;
     Some(Text::from(Settings(text).get("ClusterName")?.trim_matches('"')).to_lowercase())

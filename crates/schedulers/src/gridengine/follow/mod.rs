@@ -5,7 +5,6 @@ mod queue;
 #[cfg(test)]
 mod tests;
 
-use std::fs;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -16,6 +15,7 @@ use self::queue::Queue;
 use super::command::{run, setting};
 use super::{cell, deletions, nodes};
 use crate::follow::read_script;
+use crate::host::read_file;
 use crate::{AskError, Ended, Host, Partition, ScriptOf, Survey, Watch};
 
 const MOST_SCRIPTS: usize = 500;
@@ -39,7 +39,7 @@ impl Watch for GridEngineWatch {
                 .filter(AskError::is_not_set_up)
                 .map_or(Ok(()), Err)?;
         }
-        let in_file = fs::read_to_string(common.join("cluster_name")).ok();
+        let in_file = read_file(common.join("cluster_name")).ok();
         let name = in_file.as_deref().map(str::trim).filter(|name| !name.is_empty());
         Ok(name.or(host.var("SGE_CELL")).map(Text::from))
     }
@@ -91,6 +91,6 @@ impl Watch for GridEngineWatch {
 
 /// With classic spooling, the master keeps each script there until its job has ended.
 fn script_folder(host: &Host) -> Option<PathBuf> {
-    let bootstrap = fs::read_to_string(cell::common_folder(host).join("bootstrap")).ok()?;
+    let bootstrap = read_file(cell::common_folder(host).join("bootstrap")).ok()?;
     Some(PathBuf::from(setting(&bootstrap, "qmaster_spool_dir")?).join("job_scripts"))
 }

@@ -1,3 +1,5 @@
+use std::fs;
+
 use jiff::SignedDuration;
 use jobgauge_model::{Job, State};
 

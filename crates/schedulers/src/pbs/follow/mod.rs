@@ -4,8 +4,8 @@ mod logs;
 #[cfg(test)]
 mod tests;
 
+use std::io;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
@@ -17,6 +17,7 @@ use super::attributes::Attributes;
 use super::job_id::JobId;
 use super::{listing, nodes, qstat, queues};
 use crate::follow::read_script;
+use crate::host::read_file;
 use crate::{AskError, Ended, Host, ScriptOf, Shortfall, Survey, Watch};
 
 /// The server's clock may differ from ours.
@@ -33,8 +34,7 @@ impl Watch for PbsWatch {
     /// The server's name, from the files that its commands read where possible, since those also
     /// answer when it is down.
     fn cluster_name(&mut self, host: &Host) -> Result<Option<Text>, AskError> {
-        let in_file =
-            || fs::read_to_string(private_folder(host)?.with_file_name("server_name")).ok();
+        let in_file = || read_file(private_folder(host)?.with_file_name("server_name")).ok();
         let named = host.var("PBS_DEFAULT").map(String::from);
         let server = match named.or_else(|| ask::setting("PBS_SERVER", host)).or_else(in_file) {
             Some(server) => Some(server),
