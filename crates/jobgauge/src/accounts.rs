@@ -30,8 +30,13 @@ impl<Action: clap::Subcommand> Args<Action> {
         act: fn(Action, &Catalogue) -> Outcome,
     ) -> Result<(), String> {
         let (folder, config) = self.site.load()?;
-        if !adds(&self.action) && config.storage.catalogue.is_none() {
-            must_exist(&folder)?;
+        if config.storage.catalogue.is_none() {
+            match must_exist(&folder) {
+                Err(_) if adds(&self.action) => {
+                    eprintln!("Starting a new site in {}", folder.display())
+                }
+                checked => checked?,
+            }
         }
         act(self.action, &open_store(&folder, &config)?.catalogue)
             .map_err(|error| error.to_string())

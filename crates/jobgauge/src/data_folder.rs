@@ -1,5 +1,6 @@
 //! The flags of the commands that work on a data folder.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use jobgauge_monitor::Monitor;
@@ -25,13 +26,19 @@ impl Data {
         self.data.clone().or_else(|| config.server.data.clone()).unwrap_or_else(folders::data)
     }
 
+    /// For the commands that add files.
     pub fn open(&self, config: Config) -> Result<Monitor, String> {
-        Ok(Monitor::new(open_store(&self.folder(&config), &config)?, config))
+        let folder = self.folder(&config);
+        if rustix::process::geteuid().is_root() {
+            must_be_roots(&folder)?;
+        }
+        Ok(Monitor::new(open_store(&folder, &config)?, config))
     }
 
     pub fn open_existing(&self, config: Config) -> Result<Monitor, String> {
-        must_exist(&self.folder(&config))?;
-        self.open(config)
+        let folder = self.folder(&config);
+        must_exist(&folder)?;
+        Ok(Monitor::new(open_store(&folder, &config)?, config))
     }
 }
 
@@ -62,8 +69,34 @@ pub fn must_exist(folder: &Path) -> Result<(), String> {
     }
 }
 
+/// Files that root adds to another user's site are closed to that user's server.
+fn must_be_roots(folder: &Path) -> Result<(), String> {
+    let owner = folder.join("samples").metadata().or_else(|_| folder.join("serve.lock").metadata());
+    match owner.map_or(0, |about| about.uid()) {
+        0 => Ok(()),
+        owner => Err(format!(
+            "{} is the site of user {owner}, who could not read what root adds; run this as that \
+             user, with sudo -u '#{owner}'",
+            folder.display()
+        )),
+    }
+}
+
 pub fn open_store(folder: &Path, config: &Config) -> Result<Store, String> {
     let opened =
         jobgauge_monitor::engines(config).and_then(|engines| Store::open_on(folder, &engines));
     opened.map_err(|error| error.to_string())
+}
+
+#[test]
+fn root_may_start_a_site_and_not_add_to_another_users() {
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(must_be_roots(folder.path()), Ok(()));
+    let samples = folder.path().join("samples");
+    std::fs::create_dir(&samples).unwrap();
+    if rustix::process::geteuid().is_root() {
+        assert_eq!(must_be_roots(folder.path()), Ok(()));
+        std::os::unix::fs::chown(&samples, Some(65534), None).unwrap();
+    }
+    assert!(must_be_roots(folder.path()).unwrap_err().contains("sudo -u '#"));
 }

@@ -98,8 +98,7 @@ fn check_sources(agents: &[(&str, &AgentStatus)], checks: &mut Checks) {
         }
     }
     for (source, (problem, hosts)) in by_source {
-        let remedy =
-            "run the agent as root, and see its log there; its other sources are not affected";
+        let remedy = "see the agent's log there, and run it as root if it is not; other sources are not affected";
         checks.warn(
             "sources",
             format!("{source} is not measured on {}: {problem}", list(&hosts)),

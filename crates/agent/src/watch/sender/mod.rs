@@ -138,7 +138,7 @@ impl Courier {
                 PAUSE_WHEN_REFUSED,
             ),
             ClientError::Refused { status: 403, .. } => (
-                "; the token needs the role node, and must not be bound to another host",
+                "; the token needs the role node, and must not be bound to another host; a wrong sub-path in --server does this too",
                 PAUSE_WHEN_REFUSED,
             ),
             ClientError::Refused { status: 300..=399 | 404 | 405, .. } => (
