@@ -81,6 +81,22 @@ fn a_sibling_that_changes_nothing_has_nobody_judged_again() {
 }
 
 #[test]
+fn nor_does_one_that_is_not_among_their_thousand_nearest() {
+    let later = |index: u32| {
+        let (start, gib) = (i64::from(index) * 60, if index == 1 { 80 } else { 2 });
+        Job { start: Some(time(start)), end: Some(time(start + 2 * HOUR)), ..task(index, gib) }
+    };
+    let site = Site::new();
+    site.poll(DAY, &(1..=1050).map(later).collect::<Vec<_>>());
+    // The first task's need holds for this one, and is out of sight of the last.
+    assert_eq!([site.rules("7_100"), site.rules("7_1050")], [vec![], vec!["memory-overrequest"]]);
+    let judged = site.run("7_100").saved;
+    site.poll(DAY + HOUR, &[later(1051)]);
+    site.work(DAY + HOUR + 1);
+    assert_eq!(site.run("7_100").saved, judged);
+}
+
+#[test]
 fn advice_that_was_held_back_is_given_when_the_last_task_ends() {
     let site = Site::new();
     let advised = || site.run("7_1").verdict.findings.iter().any(|it| it.fix.request.mem.is_some());
