@@ -31,8 +31,9 @@ cancel() { lab exec -u "${2:-alice}" scancel "$1"; }
 # The job's row is written before its steps', which have the usage.
 has_ended() {
     local rows
-    rows=$(lab exec -u root sacct -nP -j "$1" -o JobID,End)
-    [[ $rows == *.batch* && $rows != *Unknown* ]]
+    rows=$(lab exec -u root sacct -nP -j "$1" -o JobID,JobName,End)
+    # A short job's end can reach the accounting before its start, and it is called so meanwhile.
+    [[ $rows == *.batch* && $rows != *Unknown* && $rows != *'|allocation|'* ]]
 }
 
 # directives NAME NODE CPUS MIB SECONDS
