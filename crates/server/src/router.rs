@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request, State};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use tower::ServiceBuilder;
@@ -52,7 +52,7 @@ fn guarded(app: &App, routes: Router<App>) -> Router {
     let layers = ServiceBuilder::new()
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(4)))
         .map_response(add_headers)
-        .map_request(move |request| strip_base(&place, request))
+        .map_request(move |request| drop_blanks(strip_base(&place, request)))
         .layer(from_fn_with_state(app.clone(), observe))
         .layer(from_fn_with_state(app.clone(), failure::explain))
         .layer(from_fn(limit_time))
@@ -68,6 +68,21 @@ fn guarded(app: &App, routes: Router<App>) -> Router {
 fn strip_base(place: &Place, mut request: Request) -> Request {
     if let Some(uri) = place.strip_base(request.uri()) {
         *request.uri_mut() = uri;
+    }
+    request
+}
+
+/// In the API, a parameter with an empty value counts as absent.
+fn drop_blanks(mut request: Request) -> Request {
+    let is_blank = |pair: &str| pair.split_once('=').is_some_and(|(_, value)| value.is_empty());
+    let (path, pairs) = (request.uri().path(), request.uri().query().unwrap_or("").split('&'));
+    if api::owns(path) && pairs.clone().any(is_blank) {
+        let kept: Vec<_> = pairs.filter(|pair| !is_blank(pair)).collect();
+        let mut parts = request.uri().clone().into_parts();
+        parts.path_and_query = format!("{path}?{}", kept.join("&")).parse().ok();
+        if let Ok(uri) = Uri::from_parts(parts) {
+            *request.uri_mut() = uri;
+        }
     }
     request
 }

@@ -68,3 +68,22 @@ fn what_the_description_allows_and_shows_is_taken() {
     assert_eq!(page["schema"]["format"], Value::Null);
     admin.get("/api/jobs?page=2147483648").expect(200);
 }
+
+#[test]
+fn a_parameter_that_is_described_as_maybe_empty_then_counts_as_absent() {
+    let site = Site::serving();
+    let admin = site.visitor("root", "admin");
+    let document = admin.get("/api/openapi.json").json();
+    let (mut tried, mut refused) = (0, Vec::new());
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        let parameters = methods["get"]["parameters"].as_array().into_iter().flatten();
+        let path = path.replace(['{', '}'], "");
+        for parameter in parameters.filter(|parameter| parameter["allowEmptyValue"] == true) {
+            let asked = format!("{path}?{}=", parameter["name"].as_str().unwrap());
+            refused.extend((admin.get(&asked).status != admin.get(&path).status).then_some(asked));
+            tried += 1;
+        }
+    }
+    assert_eq!(refused, [""; 0]);
+    assert!(tried > 5, "{tried}");
+}

@@ -42,7 +42,10 @@ fn completed(mut document: Value, base: &str) -> Value {
         "properties": { "error": { "type": "string", "description": "The cause" } },
     });
     for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
-        children(operations).for_each(|operation| add_failures(path, &mut operation["responses"]));
+        for operation in children(operations) {
+            add_failures(path, &mut operation["responses"]);
+            allow_empty_values(operation);
+        }
     }
     super::usage::add_formats(&mut document["paths"]["/api/v1/usage"]["get"]["responses"]["200"]);
     free_unsigned(&mut document);
@@ -60,6 +63,18 @@ fn add_failures(path: &str, responses: &mut Value) {
     for (status, response) in responses.as_object_mut().into_iter().flatten() {
         if !status.starts_with(['2', '3']) && response["content"].is_null() {
             response["content"] = content.clone();
+        }
+    }
+}
+
+/// They count as absent. Text may be empty without saying so.
+fn allow_empty_values(operation: &mut Value) {
+    let parameters = operation.get_mut("parameters").and_then(Value::as_array_mut);
+    for parameter in parameters.into_iter().flatten() {
+        let kind = parameter["schema"]["type"].as_str();
+        let is_no_text = matches!(kind, Some("integer" | "number" | "boolean"));
+        if parameter["in"] == "query" && parameter["required"] != true && is_no_text {
+            parameter["allowEmptyValue"] = true.into();
         }
     }
 }
