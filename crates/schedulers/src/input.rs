@@ -17,6 +17,9 @@ const HEAD_BYTES: u64 = 256 << 10;
 /// JSON and XML may come as one line, so this bounds a whole document too.
 const MOST_BYTES_AT_ONCE: u64 = 2 << 30;
 const MOST_BYTES_A_LINE: u64 = 16 << 20;
+/// Ten million jobs with their steps.
+pub const MOST_INPUT_BYTES: u64 = 16 << 30;
+const MOST_LINES: u64 = 100_000_000;
 
 /// Text as people save or paste it, made clean: gzip, a BOM, UTF-16, CRLF, mail quoting (`> `),
 /// no-break spaces and colour codes are gone, and bytes that are not UTF-8 become U+FFFD.
@@ -31,6 +34,7 @@ pub struct Input {
     buffer: Vec<u8>,
     repaired: String,
     line_number: u64,
+    bytes_read: u64,
     error: Option<io::Error>,
 }
 
@@ -45,7 +49,13 @@ pub struct Line<'a> {
 
 impl Input {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self::new(&path.to_string_lossy(), File::open(path)?))
+        Ok(Self::new(&path.to_string_lossy(), Self::file(path)?))
+    }
+
+    /// Refuses at once a file whose end would not be reached.
+    pub fn file(path: &Path) -> io::Result<File> {
+        let file = File::open(path)?;
+        if file.metadata()?.len() > MOST_INPUT_BYTES { Err(too_long()) } else { Ok(file) }
     }
 
     pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
@@ -71,6 +81,7 @@ impl Input {
             buffer: Vec::new(),
             repaired: String::new(),
             line_number: 0,
+            bytes_read: 0,
             error: None,
         }
     }
@@ -124,7 +135,11 @@ impl Input {
         self.error =
             match self.rest.by_ref().take(limit + 1).read_until(self.line_end, &mut self.buffer) {
                 Ok(0) => return None,
-                Ok(length) if length as u64 <= limit => None,
+                Ok(length) if length as u64 <= limit => {
+                    self.bytes_read += length as u64;
+                    (self.bytes_read > MOST_INPUT_BYTES || self.line_number == MOST_LINES)
+                        .then(too_long)
+                }
                 Ok(_) => Some(io::Error::other(format!(
                     "past the limit of {} MiB for a line, or {} GiB for a JSON or XML file",
                     MOST_BYTES_A_LINE >> 20,
@@ -146,6 +161,11 @@ impl Input {
         });
         Some(Line { source: &self.name, number: self.line_number, text, has_end })
     }
+}
+
+fn too_long() -> io::Error {
+    let (gib, millions) = (MOST_INPUT_BYTES >> 30, MOST_LINES / 1_000_000);
+    io::Error::other(format!("past the limit of {gib} GiB or {millions} million lines; split it"))
 }
 
 /// The first bytes, and a reader that still starts with them. An error is kept for its turn.
@@ -256,5 +276,17 @@ mod tests {
         let mut input = Input::new("test", io::repeat(b'x'));
         assert!(input.next_line().is_none());
         assert!(problems(input)[0].contains("16 MiB"));
+    }
+
+    #[test]
+    fn endless_lines_are_read_up_to_the_limits() {
+        let endless = || Input::new("test", io::repeat(b'\n'));
+        for mut input in [
+            Input { line_number: MOST_LINES - 3, ..endless() },
+            Input { bytes_read: MOST_INPUT_BYTES - 3, ..endless() },
+        ] {
+            assert_eq!(input.read_to_end(), "\n\n\n");
+            assert!(problems(input)[0].contains("16 GiB or 100 million lines"));
+        }
     }
 }

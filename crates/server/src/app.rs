@@ -10,7 +10,7 @@ use jobgauge_monitor::desk::Desk;
 use crate::Failure;
 use crate::auth::{Passwords, Sources, Writers};
 use crate::intake::Intake;
-use crate::limits::Turns;
+use crate::limits::{Rates, Turns};
 use crate::metrics::Metrics;
 use crate::pages::links::Links;
 use crate::place::Place;
@@ -31,6 +31,7 @@ pub struct Shared {
     pub passwords: Arc<Passwords>,
     pub sources: Sources,
     pub requests: Turns<Text>,
+    pub rates: Rates,
 }
 
 impl Deref for App {
@@ -56,6 +57,7 @@ impl App {
             passwords: Arc::default(),
             sources,
             requests: Turns::default(),
+            rates: Rates::default(),
         }))
     }
 

@@ -76,7 +76,7 @@ fn strip_base(place: &Place, mut request: Request) -> Request {
 fn drop_blanks(mut request: Request) -> Request {
     let is_blank = |pair: &str| pair.split_once('=').is_some_and(|(_, value)| value.is_empty());
     let (path, pairs) = (request.uri().path(), request.uri().query().unwrap_or("").split('&'));
-    if api::owns(path) && pairs.clone().any(is_blank) {
+    if path.starts_with("/api/") && pairs.clone().any(is_blank) {
         let kept: Vec<_> = pairs.filter(|pair| !is_blank(pair)).collect();
         let mut parts = request.uri().clone().into_parts();
         parts.path_and_query = format!("{path}?{}", kept.join("&")).parse().ok();
@@ -130,39 +130,84 @@ fn after_panic(_: Box<dyn Any + Send>) -> Response {
 
 #[cfg(test)]
 mod tests {
+    use std::net::SocketAddr;
+    use std::time::Duration;
+
     use axum::body::{Body, to_bytes};
+    use axum::extract::ConnectInfo;
     use axum::routing::get;
     use jiff::Timestamp;
     use jobgauge_monitor::Monitor;
     use jobgauge_site::Config;
     use jobgauge_store::{Principal, Role, Store};
+    use tempfile::TempDir;
     use tower::ServiceExt;
 
     use super::*;
+    use crate::limits::Caller;
+
+    const PEER: [u8; 4] = [192, 0, 2, 1];
+
+    /// With the token of its administrator, ann.
+    fn site() -> (TempDir, App, String) {
+        let folder = tempfile::tempdir().unwrap();
+        let monitor = Monitor::new(Store::open(folder.path()).unwrap(), Config::default());
+        let ann = Principal { name: "ann".into(), role: Role::Admin, projects: vec![], host: None };
+        let token = monitor.store.catalogue.create_token(&ann, "", None, Timestamp::now()).unwrap();
+        let place = Place::new(&monitor.config.server).unwrap();
+        let monitor = Arc::new(monitor);
+        let desk = jobgauge_monitor::desk::Desk::open(monitor.clone(), None, Vec::new()).unwrap();
+        (folder, App::new(monitor, place, desk.into(), Default::default()), token)
+    }
+
+    async fn ask(router: &Router, path: &str, token: &str) -> (Response<()>, String) {
+        let peer = ConnectInfo(SocketAddr::from((PEER, 4711)));
+        let request = Request::get(path).header("x-auth-token", token).extension(peer);
+        let response = router.clone().oneshot(request.body(Body::empty()).unwrap()).await.unwrap();
+        let (head, body) = response.into_parts();
+        let body = to_bytes(body, usize::MAX).await.unwrap();
+        (Response::from_parts(head, ()), String::from_utf8(body.into()).unwrap())
+    }
 
     #[tokio::test]
     async fn a_careless_route_is_closed_and_its_panic_costs_one_request() {
-        let folder = tempfile::tempdir().unwrap();
-        let monitor = Monitor::new(Store::open(folder.path()).unwrap(), Config::default());
-        let ann = Principal { name: "ann".into(), role: Role::User, projects: vec![], host: None };
-        let token = monitor.store.catalogue.create_token(&ann, "", None, Timestamp::now()).unwrap();
-        let place = Place::new(&monitor.config.server).unwrap();
         async fn careless() -> &'static str {
             panic!("a secret")
         }
-        let routes = Router::new().route("/api/new", get(careless));
-        let monitor = Arc::new(monitor);
-        let desk = jobgauge_monitor::desk::Desk::open(monitor.clone(), None, Vec::new()).unwrap();
-        let router = guarded(&App::new(monitor, place, desk.into(), Default::default()), routes);
-
+        let (_folder, app, token) = site();
+        let router = guarded(&app, Router::new().route("/api/new", get(careless)));
         for (token, status) in [("", 401), (&token, 500)] {
-            let request = Request::get("/api/new").header("x-auth-token", token);
-            let response =
-                router.clone().oneshot(request.body(Body::empty()).unwrap()).await.unwrap();
+            let (response, body) = ask(&router, "/api/new", token).await;
             assert_eq!(response.status(), status);
-            let body = to_bytes(response.into_body(), usize::MAX).await.unwrap();
-            let body = str::from_utf8(&body).unwrap();
             assert!(body.starts_with(r#"{"error":"#) && !body.contains("secret"), "{body}");
+        }
+    }
+
+    #[tokio::test]
+    async fn each_request_counts_for_the_rate_of_one_caller() {
+        let (_folder, app, token) = site();
+        let router = router(&app);
+        let asked = [
+            ("/login", ""),
+            ("/api/v1/jobs", "wrong"),
+            ("/api/v1/jobs", &token),
+            ("/api/write", &token),
+            ("/healthz", ""),
+        ];
+        for (caller, statuses) in [
+            (Caller::Stranger(PEER.into()), [429, 429, 200, 405, 200]),
+            (Caller::Person("ann"), [429, 429, 429, 405, 200]),
+            (Caller::Writer("ann"), [429, 429, 429, 429, 200]),
+        ] {
+            // Used up for an hour, however slowly this test runs.
+            let later = Instant::now() + Duration::from_secs(3600);
+            while app.rates.admit(caller, later).is_ok() {}
+            for ((path, token), status) in asked.into_iter().zip(statuses) {
+                let (response, body) = ask(&router, path, token).await;
+                assert_eq!(response.status(), status, "{path}");
+                assert_eq!(response.headers().contains_key("retry-after"), status == 429);
+                assert_eq!(body.contains("requests a second"), status == 429);
+            }
         }
     }
 }

@@ -1,6 +1,5 @@
 //! Reads files, folders and standard input, whatever their format.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -90,7 +89,7 @@ impl<'a> Files<'a> {
         for item in items {
             match item {
                 Item::Stdin => self.read_text("standard input", Box::new(io::stdin()), true),
-                Item::File { path, is_named } => match File::open(&path) {
+                Item::File { path, is_named } => match Input::file(&path) {
                     Ok(file) => self.read_text(&path.to_string_lossy(), Box::new(file), is_named),
                     Err(error) => self.reading.skip(&path.to_string_lossy(), None, error),
                 },

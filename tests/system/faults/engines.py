@@ -91,7 +91,7 @@ def hung_postgres(trial: Trial) -> None:
         same(
             "the replies", {(status, "PostgreSQL" in text) for status, text in replies}, {(503, 1)}
         )
-        eventually(lambda: "catalogue: down" in site.ask("/healthz?storage")[1])
+        eventually(lambda: "catalogue: down" in site.ask("/healthz?storage=")[1])
         relay.resets_after_black_hole, relay.mode = True, Mode.PASS
         eventually(lambda: site.ask("/healthz?storage")[0] == 200)
     load.check(site)

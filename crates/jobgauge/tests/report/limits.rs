@@ -57,6 +57,14 @@ fn records_that_are_too_long_too_deep_or_too_many() {
 }
 
 #[test]
+fn a_file_that_is_too_long_is_refused_unread() {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    writeln!(file, "{HEADER}1|COMPLETED|01:00:00|n1|1").unwrap();
+    file.as_file().set_len(17 << 30).unwrap();
+    assert_refused(report(&["--from"]).arg(file.path()), "", "16 GiB or 100 million lines");
+}
+
+#[test]
 fn a_small_file_that_unpacks_to_a_huge_one() {
     let start = r#"{"pbs_version":"23","Jobs":{"#;
     assert_refused(&report(&["--from", "-"]), swelling(start), "over 500 times its size");

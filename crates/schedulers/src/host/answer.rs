@@ -9,10 +9,9 @@ use std::{fs, thread};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::AskError;
+use crate::input::MOST_INPUT_BYTES;
 
 const CHUNK_BYTES: usize = 64 << 10;
-/// Ten million jobs with their steps. The time limit does not end a command that prints for ever.
-const MOST_BYTES: u64 = 16 << 30;
 const MOST_MESSAGE_BYTES: u64 = 64 << 10;
 /// How long to wait for a pipe that a daemon of the command's may have inherited.
 const LINGERING: Duration = Duration::from_secs(5);
@@ -82,9 +81,10 @@ impl Answer {
         let received = self.chunks.recv_timeout(patience);
         self.waited += began.elapsed();
         match received {
-            Ok(_) if self.printed > MOST_BYTES => Err(AskError::unreadable(
+            // The time limit does not end a command that prints for ever.
+            Ok(_) if self.printed > MOST_INPUT_BYTES => Err(AskError::unreadable(
                 format_args!("the answer of {}", self.program),
-                format_args!("it is over {} GiB", MOST_BYTES >> 30),
+                format_args!("it is over {} GiB", MOST_INPUT_BYTES >> 30),
             )),
             Ok(chunk) => {
                 self.printed += chunk.len() as u64;
@@ -170,7 +170,7 @@ fn kill_family(parent: Pid) {
 fn a_command_that_prints_for_ever_is_ended() {
     let mut answer =
         Answer::start("yes", Command::new("yes"), None, Duration::from_secs(600)).unwrap();
-    answer.printed = MOST_BYTES - 1_000_000;
+    answer.printed = MOST_INPUT_BYTES - 1_000_000;
     let error = io::copy(&mut answer, &mut io::sink()).unwrap_err();
     assert_eq!(error.to_string(), "cannot read the answer of yes: it is over 16 GiB");
 }

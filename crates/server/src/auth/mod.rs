@@ -27,9 +27,10 @@ use jobgauge_store::{Principal, Role, secret_derived_from};
 
 use crate::api::body::refuse;
 use crate::cockpit::tokens;
-use crate::limits::{MOST_REQUESTS_AT_ONCE, Turn};
+use crate::limits::{Caller, MOST_REQUESTS_AT_ONCE, Turn};
 use crate::pages::links::encoded;
 use crate::{App, Failure, api};
+use passwords::Client;
 pub use passwords::{Passwords, hashing};
 pub use sources::Sources;
 pub use writers::Writers;
@@ -72,14 +73,16 @@ pub fn routes() -> Router<App> {
 }
 
 pub async fn gate(State(app): State<App>, request: Request, next: Next) -> Response {
-    if is_public(request.uri().path()) {
-        return next.run(request).await;
-    }
     let (mut head, mut body) = request.into_parts();
-    let visitor = match identify(&app, &head).await {
-        Ok(Some(visitor)) => visitor,
-        Ok(None) => return refuse(body, ask_to_log_in(&app, &head)).await,
-        Err(failure) => return refuse(body, failure.into_response()).await,
+    let is_public = is_public(head.uri.path());
+    let identified = if is_public { Ok(None) } else { identify(&app, &head).await };
+    let Ok(Some(visitor)) = identified else {
+        let refusal = match admit_stranger(&app, &mut head).await.and(identified) {
+            Ok(_) if is_public => return next.run(Request::from_parts(head, body)).await,
+            Ok(_) => ask_to_log_in(&app, &head),
+            Err(failure) => failure.into_response(),
+        };
+        return refuse(body, refusal).await;
     };
     let mut response = match admit(&app, &visitor, &head, &mut body).await {
         Ok(_turn) => {
@@ -155,6 +158,15 @@ fn token(headers: &HeaderMap) -> Option<&str> {
     bearer.or_else(|| headers.get("x-auth-token")?.to_str().ok()).map(str::trim)
 }
 
+/// A proxy's check of the server's health must not fail for the sake of those behind it.
+async fn admit_stranger(app: &App, head: &mut Parts) -> Result<(), Failure> {
+    if head.uri.path() == "/healthz" {
+        return Ok(());
+    }
+    let Client(address) = Client::from_request_parts(head, app).await?;
+    app.rates.admit(Caller::Stranger(address), Instant::now())
+}
+
 /// Keeps machines to their routes. Which jobs a person sees is decided by [`Principal::sight`].
 async fn admit(
     app: &App,
@@ -162,10 +174,13 @@ async fn admit(
     head: &Parts,
     body: &mut Body,
 ) -> Result<Option<Turn<Text>>, Failure> {
-    let path = head.uri.path();
+    let (path, name) = (head.uri.path(), &visitor.principal.name);
+    let is_write = writes_samples(path);
+    let caller = if is_write { Caller::Writer(name) } else { Caller::Person(name) };
+    app.rates.admit(caller, Instant::now())?;
     match visitor.principal.role {
         _ if path == "/logout" => {}
-        Role::Node if !writes_samples(path) => {
+        Role::Node if !is_write => {
             return Err(Failure::forbidden("the role node writes samples, and nothing else"));
         }
         Role::Scheduler if !api::owns(path) => {
@@ -174,7 +189,7 @@ async fn admit(
         _ => {}
     }
     // All the nodes may share one token, and the memory of their bodies is bounded instead.
-    let turn = (!writes_samples(path)).then(|| take_turn(app, &visitor.principal)).transpose()?;
+    let turn = (!is_write).then(|| take_turn(app, &visitor.principal)).transpose()?;
     if visitor.has_session() && !head.method.is_safe() {
         csrf::check_origin(app, head)?;
         csrf::check_token(&visitor.csrf, head, body).await?;

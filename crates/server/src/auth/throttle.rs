@@ -1,41 +1,19 @@
 //! Slows down the guessing of passwords.
 
-use std::hash::{BuildHasher, Hash, RandomState};
-use std::net::{IpAddr, Ipv6Addr};
+use std::hash::Hash;
+use std::net::IpAddr;
 use std::time::Duration;
 
-/// So many failures at once, and then one more in each period.
-struct Allowance {
-    failures: u32,
-    period: Duration,
-}
+use crate::limits::{Pace, network};
 
-/// An account's own allowance refills faster than one address can use it, so that one guesser
-/// cannot lock its owner out.
-const ALLOWANCES: [Allowance; 3] = [
-    // Of a name from an address.
-    Allowance { failures: 5, period: Duration::from_secs(30) },
-    // Of a name.
-    Allowance { failures: 20, period: Duration::from_secs(15) },
-    // Of an address.
-    Allowance { failures: 30, period: Duration::from_secs(3) },
-];
-
-/// Names and addresses are hashed into a fixed table, so that a flood of them can neither use up
-/// memory nor push out another's record. The rare two that share a slot share its allowance.
-const SLOTS: usize = 1 << 14;
-
-/// Times count from any fixed instant.
-pub struct Throttle {
-    hasher: RandomState,
-    /// For each allowance and slot, when all its failures are forgiven.
-    forgiven: [Vec<Duration>; 3],
-}
+/// Failures of a name from an address, of a name, and of an address. An account's own allowance
+/// refills faster than one address can use it, so that one guesser cannot lock its owner out.
+pub struct Throttle([Pace; 3]);
 
 impl Default for Throttle {
     fn default() -> Self {
-        let forgiven = ALLOWANCES.map(|_| vec![Duration::ZERO; SLOTS]);
-        Self { hasher: RandomState::new(), forgiven }
+        let pace = |(at_once, seconds)| Pace::new(at_once, Duration::from_secs(seconds));
+        Self([(5, 30), (20, 15), (30, 3)].map(pace))
     }
 }
 
@@ -43,46 +21,26 @@ impl Throttle {
     /// Counts a failure in advance, so that attempts sent at once cannot all slip through. If
     /// there is no allowance left, counts nothing and says how long to wait.
     pub fn attempt(&mut self, name: &str, from: IpAddr, now: Duration) -> Result<(), Duration> {
-        let waits = self.records(name, from).map(|(allowance, forgiven)| {
-            forgiven.saturating_sub(now + allowance.period * (allowance.failures - 1))
-        });
+        let waits = self.records(name, from).map(|(pace, caller)| pace.wait(caller, now));
         if let Some(wait) = waits.max().filter(|wait| !wait.is_zero()) {
             return Err(wait);
         }
-        for (allowance, forgiven) in self.records(name, from) {
-            *forgiven = now.max(*forgiven) + allowance.period;
-        }
+        self.records(name, from).for_each(|(pace, caller)| pace.count(caller, now));
         Ok(())
     }
 
     /// Takes back the count of an attempt that was no failure after all.
     pub fn refund(&mut self, name: &str, from: IpAddr) {
-        for (allowance, forgiven) in self.records(name, from) {
-            *forgiven = forgiven.saturating_sub(allowance.period);
-        }
+        self.records(name, from).for_each(|(pace, caller)| pace.refund(caller));
     }
 
     fn records(
         &mut self,
         name: &str,
         from: IpAddr,
-    ) -> impl Iterator<Item = (&'static Allowance, &mut Duration)> {
-        let network = network(from);
-        let slots = [self.slot((name, network)), self.slot(name), self.slot(network)];
-        let records = self.forgiven.iter_mut().zip(slots).map(|(table, slot)| &mut table[slot]);
-        ALLOWANCES.iter().zip(records)
-    }
-
-    fn slot(&self, key: impl Hash) -> usize {
-        self.hasher.hash_one(key) as usize % SLOTS
-    }
-}
-
-/// One IPv6 machine can pick any address of its /64.
-fn network(address: IpAddr) -> IpAddr {
-    match address {
-        IpAddr::V4(_) => address,
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+    ) -> impl Iterator<Item = (&mut Pace, impl Hash)> {
+        let (name, network) = (Some(name), Some(network(from)));
+        self.0.iter_mut().zip([(name, network), (name, None), (None, network)])
     }
 }
 

@@ -2,12 +2,16 @@
 
 mod connections;
 mod memory;
+mod pace;
+mod rates;
 mod turns;
 
 use std::time::Duration;
 
 pub use connections::Door;
 pub use memory::Claim;
+pub use pace::{Pace, network};
+pub use rates::{Caller, Rates};
 pub use turns::{Turn, Turns};
 
 /// The request line and the headers: four times the longest query.
@@ -16,7 +20,7 @@ pub const MOST_HEAD_BYTES: u32 = 128 << 10;
 pub const MOST_FORM_BYTES: usize = 64 << 10;
 /// Of one connection of HTTP/2.
 pub const MOST_STREAMS: u32 = 100;
-/// Of one person. It bounds their rate by what the server can do, and leaves threads for the others.
+/// Of one person, which leaves threads for the others.
 pub const MOST_REQUESTS_AT_ONCE: usize = 64;
 
 /// For a request's head, and between requests. Longer than nginx keeps an idle connection.
