@@ -11,15 +11,15 @@ use std::mem;
 use jiff::Timestamp;
 use jobgauge_model::{Evidence, Job, Seconds, Verdict};
 use jobgauge_site::{Dialects, Reports, prepare};
-use jobgauge_store::Run;
+use jobgauge_store::{ArrayId, Run};
 
 use self::evidence::is_from_series;
 pub use self::evidence::start_of;
-use self::policy::stable_hash;
+use self::policy::{OUTDATED, stable_hash};
 pub use self::policy::{UNJUDGED, fingerprint};
 pub use self::schedule::{LATE, Turns, is_followed_now};
 use self::schedule::{RETRY, next_due};
-use self::siblings::{Sibling, advice_in, is_active};
+use self::siblings::{Sibling, advice_in, is_active, is_newly_ended_task};
 use crate::sparks::sparks;
 use crate::{Monitor, Result, parallel};
 
@@ -86,7 +86,7 @@ impl Monitor {
         for run in runs {
             by_kin.entry(run.kin).or_default().push(run);
         }
-        let mut judged = Vec::new();
+        let (mut judged, mut arrays) = (Vec::new(), BTreeMap::new());
         for mut kin in by_kin.into_values() {
             while !kin.is_empty() {
                 let widths = kin.iter().scan(0, |sum: &mut u32, run| {
@@ -96,7 +96,14 @@ impl Monitor {
                     ))
                 });
                 let fit = widths.take_while(|before| *before < MOST_NODES_AT_ONCE).count();
-                judged.extend(self.judge_kin(kin.drain(..fit).collect(), now)?);
+                let mut runs: Vec<_> = kin.drain(..fit).collect();
+                let nearest = self.nearest_to(&runs, now)?;
+                kin.extend(runs.extract_if(.., |run| !nearest.reaches(run)));
+                let tasks = runs.iter().filter(|run| is_newly_ended_task(run));
+                let ended = tasks.filter_map(|run| ArrayId::of(&run.record));
+                arrays.extend(ended.map(|array| (array, nearest.earshot())));
+                let siblings = nearest.into_siblings_of(&runs);
+                judged.extend(self.judge_kin(runs, siblings, now));
             }
         }
         // A sibling that was only made due must not take the place of its own new verdict.
@@ -108,13 +115,19 @@ impl Monitor {
             // A run that changed meanwhile is left out, and is still due.
             self.store.catalogue.save(&judged, &[])?;
         }
-        Ok(())
+        // Advice to request less is held back until an array ends, which far tasks do not hear.
+        arrays.into_iter().try_for_each(|(array, earshot)| {
+            self.store.catalogue.set_policy_if_over(array, earshot, UNJUDGED, OUTDATED)
+        })
     }
 
     /// Returns the runs with their new verdicts, and the siblings that these have outdated.
-    fn judge_kin(&self, mut runs: Vec<Run>, now: Timestamp) -> Result<Vec<Run>> {
-        let has_news = runs.iter().any(|run| run.policy == UNJUDGED && !is_active(run));
-        let mut siblings = self.siblings_of(&runs, now)?;
+    fn judge_kin(
+        &self,
+        mut runs: Vec<Run>,
+        mut siblings: Vec<Sibling>,
+        now: Timestamp,
+    ) -> Vec<Run> {
         if !runs.iter().all(is_active) {
             // They are at hand now, and fetching them for each other again would be quadratic.
             let at_hand = siblings.extract_if(.., |Sibling { run, .. }| {
@@ -122,8 +135,15 @@ impl Monitor {
             });
             runs.extend(at_hand.map(|sibling| sibling.run));
         }
-        let refreshed: Vec<_> =
-            runs.iter_mut().map(|run| self.watched(self.refresh(run, now))).collect();
+        let mut has_news = false;
+        let refresh = |run: &mut Run| {
+            let used = run.evidence.job.used.clone();
+            let refreshed = self.watched(self.refresh(run, now));
+            let is_changed = run.policy == UNJUDGED || run.evidence.job.used != used;
+            has_news |= is_changed && !is_active(run);
+            refreshed
+        };
+        let refreshed: Vec<_> = runs.iter_mut().map(refresh).collect();
         let all = runs.iter_mut().chain(siblings.iter_mut().map(|sibling| &mut sibling.run));
         let mut evidence: Vec<_> = all.map(|run| mem::take(&mut run.evidence)).collect();
         let verdicts = self.verdicts(&evidence, runs.len());
@@ -155,7 +175,7 @@ impl Monitor {
                 runs.push(Run { evidence, due: Some(now), ..run });
             }
         }
-        Ok(runs)
+        runs
     }
 
     /// Of the first `count` runs; the others are their siblings.

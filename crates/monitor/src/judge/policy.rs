@@ -5,6 +5,8 @@ use jobgauge_site::Config;
 
 /// The policy of a run whose record is newer than its verdict.
 pub const UNJUDGED: i64 = 0;
+/// That of one which is to be judged again when there is time. A fingerprint is odd.
+pub const OUTDATED: i64 = 2;
 
 /// Changes with anything that can change a verdict.
 pub fn fingerprint(config: &Config) -> i64 {

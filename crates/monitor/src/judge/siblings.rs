@@ -5,9 +5,9 @@ use std::mem;
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_analysis::Analysis;
 use jobgauge_model::{Evidence, State, Verdict};
-use jobgauge_store::Run;
+use jobgauge_store::{Origin, Run};
 
-use super::policy::stable_hash;
+use super::policy::{UNJUDGED, stable_hash};
 use crate::{Monitor, Result};
 
 /// A new run can change the verdicts of the siblings that ended up to this long before it began.
@@ -22,28 +22,54 @@ pub struct Sibling {
     pub is_concerned: bool,
 }
 
-impl Monitor {
-    /// The nearest in time first.
-    pub(super) fn siblings_of(&self, runs: &[Run], now: Timestamp) -> Result<Vec<Sibling>> {
-        let mut past_the_queue = runs.iter().filter(|run| run.record.state != State::Pending);
-        let Some(first @ Run { kin: Some(kin), .. }) = past_the_queue.next() else {
-            return Ok(Vec::new());
-        };
-        let most = if runs.iter().all(is_active) { MOST_WHILE_ACTIVE } else { MOST };
-        let time_of = |run: &Run| run.record.start.or(run.record.submit).unwrap_or(now);
-        let mut kin = self.store.catalogue.kin(*kin, time_of(first), most)?;
-        let distance = |run: &Run| time_of(run).duration_since(time_of(first)).abs();
-        // Those in the farther half of a larger family have other runs for their nearest.
-        let reach = kin.get(most - 1).map_or(SignedDuration::MAX, |edge| distance(edge) / 2);
+/// A family's runs around one time, the nearest first.
+pub struct Nearest {
+    runs: Vec<Run>,
+    centre: Timestamp,
+    /// Those in the farther half of a larger family have other runs for their nearest.
+    reach: SignedDuration,
+    now: Timestamp,
+}
+
+impl Nearest {
+    pub fn reaches(&self, run: &Run) -> bool {
+        time_of(run, self.now).duration_since(self.centre).abs() <= self.reach
+    }
+
+    /// The siblings that began in it hear of an end at its centre.
+    pub fn earshot(&self) -> (Timestamp, Timestamp) {
+        let moved = |by| self.centre.saturating_add(by).unwrap_or(self.centre);
+        (moved(-self.reach.min(RECENT)), moved(self.reach))
+    }
+
+    pub fn into_siblings_of(mut self, runs: &[Run]) -> Vec<Sibling> {
         let id = |run: &Run| run.saved.map(|saved| saved.id);
+        let mut kin = mem::take(&mut self.runs);
         kin.retain(|sibling| runs.iter().all(|run| id(run) != id(sibling)));
-        let first_start = runs.iter().filter_map(|run| run.record.start).min().unwrap_or(now);
+        let first_start = runs.iter().filter_map(|run| run.record.start).min().unwrap_or(self.now);
         let sibling = |run: Run| {
             let is_recent =
                 run.record.end.is_some_and(|end| first_start.duration_since(end) < RECENT);
-            Sibling { is_concerned: is_recent && run.due.is_none() && distance(&run) <= reach, run }
+            Sibling { is_concerned: is_recent && run.due.is_none() && self.reaches(&run), run }
         };
-        Ok(kin.into_iter().map(sibling).collect())
+        kin.into_iter().map(sibling).collect()
+    }
+}
+
+impl Monitor {
+    /// Around the first of these runs, which are of one kin, that is past the queue.
+    pub(super) fn nearest_to(&self, runs: &[Run], now: Timestamp) -> Result<Nearest> {
+        let all = Nearest { runs: Vec::new(), centre: now, reach: SignedDuration::MAX, now };
+        let mut past_the_queue = runs.iter().filter(|run| run.record.state != State::Pending);
+        let Some(first @ Run { kin: Some(kin), .. }) = past_the_queue.next() else {
+            return Ok(all);
+        };
+        let most = if runs.iter().all(is_active) { MOST_WHILE_ACTIVE } else { MOST };
+        let centre = time_of(first, now);
+        let mut runs = self.store.catalogue.kin(*kin, centre, most + 1)?;
+        let beyond = if runs.len() > most { runs.pop() } else { None };
+        let half_way_to = |run| time_of(&run, now).duration_since(centre).abs() / 2;
+        Ok(Nearest { runs, centre, reach: beyond.map_or(all.reach, half_way_to), now })
     }
 
     /// The advice of the chosen runs as siblings see it, who do not load each other's series.
@@ -71,9 +97,17 @@ pub fn is_active(run: &Run) -> bool {
     run.record.state.is_active()
 }
 
-/// Leaves out the cores, since advice on them rests on series.
+/// A task of an array that has ended since its last verdict.
+pub fn is_newly_ended_task(run: &Run) -> bool {
+    let is_followed_task = run.origin == Origin::Followed && run.record.array.is_some();
+    is_followed_task && run.policy == UNJUDGED && !is_active(run)
+}
+
+fn time_of(run: &Run, now: Timestamp) -> Timestamp {
+    run.record.start.or(run.record.submit).unwrap_or(now)
+}
+
 pub fn advice_in(verdict: &Verdict) -> i64 {
-    let findings = verdict.findings.iter().map(|finding| (finding, finding.fix.request));
-    let advice = findings.map(|(it, fix)| (it.rule, it.severity, fix.mem, fix.time_limit));
+    let advice = verdict.findings.iter().map(|it| (it.rule, it.severity, it.fix.request));
     stable_hash(&format!("{:?}", advice.collect::<Vec<_>>()))
 }

@@ -80,20 +80,94 @@ fn a_sibling_that_changes_nothing_has_nobody_judged_again() {
     assert_eq!(site.run("7_1").saved, judged);
 }
 
+/// Tasks start a minute apart.
+fn later(index: u32, gib: u32) -> Job {
+    let start = i64::from(index) * 60;
+    Job { start: Some(time(start)), end: Some(time(start + 2 * HOUR)), ..task(index, gib) }
+}
+
+/// The same as a recurring job's run.
+fn recurring(index: u32, gib: u32) -> Job {
+    Job { id: text!("{index}"), array: None, name: Some("align".into()), ..later(index, gib) }
+}
+
 #[test]
 fn nor_does_one_that_is_not_among_their_thousand_nearest() {
-    let later = |index: u32| {
-        let (start, gib) = (i64::from(index) * 60, if index == 1 { 80 } else { 2 });
-        Job { start: Some(time(start)), end: Some(time(start + 2 * HOUR)), ..task(index, gib) }
+    let site = Site::new();
+    let runs = (1..=1050).map(|index| recurring(index, if index == 1 { 80 } else { 2 }));
+    site.poll(DAY, &runs.collect::<Vec<_>>());
+    // The first run's need holds for this one, and is out of sight of the last.
+    assert_eq!([site.rules("100"), site.rules("1050")], [vec![], vec!["memory-overrequest"]]);
+    let judged = site.run("100").saved;
+    site.poll(DAY + HOUR, &[recurring(1051, 2)]);
+    site.work(DAY + HOUR + 1);
+    assert_eq!(site.run("100").saved, judged);
+}
+
+#[test]
+fn the_thousandth_run_reaches_the_first() {
+    let site = Site::new();
+    site.poll(DAY, &(1..1000).map(|index| recurring(index, 2)).collect::<Vec<_>>());
+    assert_eq!(site.rules("1"), ["memory-overrequest"]);
+    site.poll(DAY + HOUR, &[recurring(1000, 80)]);
+    site.work(DAY + HOUR + 1);
+    assert_eq!(site.rules("1"), [""; 0]);
+}
+
+#[test]
+fn runs_that_end_together_far_apart_each_have_their_own_nearest() {
+    let site = Site::new();
+    let runs = (2..1100).map(|index| recurring(index, if index == 1099 { 80 } else { 2 }));
+    site.poll(DAY, &runs.collect::<Vec<_>>());
+    site.poll(DAY + HOUR, &[recurring(1, 2), recurring(1100, 2)]);
+    assert_eq!([site.rules("1"), site.rules("1100")], [vec!["memory-overrequest"], vec![]]);
+}
+
+#[test]
+fn all_tasks_of_a_large_array_get_their_advice_when_it_ends() {
+    let site = Site::new();
+    let slow = Job { elapsed: Some(Seconds::HOUR * 3.0), ..later(1, 2) };
+    let running = Job { state: State::Running, end: None, ..slow.clone() };
+    let tasks = (2..=1100).map(|index| later(index, 2));
+    site.poll(DAY, &tasks.chain([running]).collect::<Vec<_>>());
+    assert_eq!([site.rules("7_2"), site.rules("7_520")], [[""; 0]; 2]);
+    site.poll(DAY + HOUR, &[slow]);
+    site.work(DAY + HOUR + 1);
+    assert_eq!([site.rules("7_2"), site.rules("7_520")], [["memory-overrequest"]; 2]);
+}
+
+#[test]
+fn a_siblings_late_samples_correct_the_advice_too() {
+    let site = Site::new();
+    let needs = |id: &str, gib: Option<u32>| {
+        let mut job = Job { name: Some("align".into()), ..completed(id, &format!("n{id}")) };
+        job.allocated.mem = Some(Bytes::GIB.times(100_u32));
+        job.used.mem_peak = gib.map(|gib| Bytes::GIB.times(gib));
+        job
+    };
+    let fits_both = || site.run("1").verdict.findings[0].fix.request.mem.unwrap() > Bytes(6 << 30);
+    site.poll(3 * HOUR, &[needs("1", Some(1)), needs("2", None)]);
+    assert!(!fits_both());
+    site.send(DAY, agent("n2", 1..=120, 8.0, &[("2", 8.0)]));
+    site.work(DAY + 5);
+    site.work(DAY + 6);
+    assert!(fits_both());
+}
+
+#[test]
+fn a_busier_sibling_takes_back_the_advice_to_request_fewer_cores() {
+    let busy = |index, cores: f64| {
+        let mut job = task(index, 80);
+        job.used.cpu = Some(Seconds::HOUR * 2.0 * cores);
+        job
     };
     let site = Site::new();
-    site.poll(DAY, &(1..=1050).map(later).collect::<Vec<_>>());
-    // The first task's need holds for this one, and is out of sight of the last.
-    assert_eq!([site.rules("7_100"), site.rules("7_1050")], [vec![], vec!["memory-overrequest"]]);
-    let judged = site.run("7_100").saved;
-    site.poll(DAY + HOUR, &[later(1051)]);
-    site.work(DAY + HOUR + 1);
-    assert_eq!(site.run("7_100").saved, judged);
+    let advised = || site.run("7_1").verdict.findings[0].fix.request.cpus;
+    site.poll(3 * HOUR, &[busy(1, 1.0)]);
+    assert_eq!(advised(), Some(1));
+    site.poll(4 * HOUR, &[busy(2, 8.0)]);
+    site.work(4 * HOUR + 1);
+    assert_eq!(advised(), None);
 }
 
 #[test]

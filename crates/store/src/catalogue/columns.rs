@@ -168,7 +168,7 @@ impl Columns {
 }
 
 /// The owner is part of it, so that a reused number does not show one user another's tasks.
-fn family(job: &Job) -> Option<i64> {
+pub fn family(job: &Job) -> Option<i64> {
     let parent = Some(jobgauge_model::text!("{}", job.array?.parent));
     Some(hash([&job.cluster, &job.user, &job.project, &parent].map(Option::as_ref)))
 }

@@ -51,7 +51,7 @@ pub use counts::StateCounts;
 pub use desk::*;
 pub use fetches::{Fetch, WantedFetch};
 pub use list::{Bounds, Criteria, Listing, Page, Row, RunFigures, Sample, Sort, SortKey};
-pub use runs::{Origin, Run, RunId, Saved};
+pub use runs::{ArrayId, Origin, Run, RunId, Saved};
 pub use slice::{Grouping, Slice, day_of};
 pub use task_ranges::tasks_in;
 pub use usage::DayUsage;

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jobgauge_model::{Evidence, Job, Spark, Text, Verdict, text};
 
 use super::Catalogue;
-use super::columns::{FOREVER, NEVER};
+use super::columns::{FOREVER, NEVER, family};
 use super::marks::{self, Kind, USUAL_STAY};
 use super::query::Arguments;
 use super::sql::Params;
@@ -43,6 +43,16 @@ pub struct Run {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunId(pub i64);
+
+/// Equal for the tasks of one array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ArrayId(i64);
+
+impl ArrayId {
+    pub fn of(task: &Job) -> Option<Self> {
+        family(task).map(Self)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Saved {
@@ -128,6 +138,33 @@ impl Catalogue {
              ) AS near ORDER BY abs(at - ?2), id LIMIT ?3",
             &[&kin, &near, &most],
         )
+    }
+
+    /// Gives `policy` to an array's tasks that began outside of `spared`, unless some task is still
+    /// active or has the policy `unjudged`.
+    pub fn set_policy_if_over(
+        &self,
+        ArrayId(array): ArrayId,
+        spared: (Timestamp, Timestamp),
+        unjudged: i64,
+        policy: i64,
+    ) -> Result<()> {
+        const OUTSIDE: &str = "WHERE family = ?1 AND at NOT BETWEEN ?2 AND ?3";
+        let (first, last) = spared;
+        // Mostly there is nothing to do, and then no need to wait for a writer.
+        let is_needed = self.database.read(|sql| {
+            let open = "SELECT 1 FROM runs INDEXED BY runs_by_family
+                        WHERE family = ?1 AND (last_seen = ?2 OR policy = ?3)";
+            Ok(!sql.exists(open, &[&array, &FOREVER, &unjudged])?
+                && sql
+                    .exists(&format!("SELECT 1 FROM runs {OUTSIDE}"), &[&array, &first, &last])?)
+        })?;
+        if !is_needed {
+            return Ok(());
+        }
+        let update = format!("UPDATE runs SET policy = ?4 {OUTSIDE} AND policy <> ?5");
+        let params: Params = &[&array, &first, &last, &policy, &unjudged];
+        self.database.write(|sql| sql.execute(&update, params).map(drop))
     }
 
     /// Makes the runs that were on any of these hosts in its span due by `due` at the latest.
