@@ -8,6 +8,7 @@ use jobgauge_site::Config;
 use jobgauge_store::Store;
 
 use crate::folders;
+use crate::host::is_root;
 
 #[derive(clap::Args)]
 pub struct Data {
@@ -29,7 +30,7 @@ impl Data {
     /// For the commands that add files.
     pub fn open(&self, config: Config) -> Result<Monitor, String> {
         let folder = self.folder(&config);
-        if rustix::process::geteuid().is_root() {
+        if is_root() {
             must_be_roots(&folder)?;
         }
         Ok(Monitor::new(open_store(&folder, &config)?, config))
@@ -94,7 +95,7 @@ fn root_may_start_a_site_and_not_add_to_another_users() {
     assert_eq!(must_be_roots(folder.path()), Ok(()));
     let samples = folder.path().join("samples");
     std::fs::create_dir(&samples).unwrap();
-    if rustix::process::geteuid().is_root() {
+    if is_root() {
         assert_eq!(must_be_roots(folder.path()), Ok(()));
         std::os::unix::fs::chown(&samples, Some(65534), None).unwrap();
     }

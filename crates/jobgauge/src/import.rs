@@ -8,7 +8,7 @@ use jobgauge_monitor::{Error, ImportError, Imported};
 use jobgauge_render::text::harmless;
 use jobgauge_store::OldId;
 
-use crate::console::{list_skipped, print_line};
+use crate::console::{complain, list_skipped, print_line};
 use crate::data_folder::Data;
 use crate::lookup::with_remedy;
 use crate::options::Site;
@@ -54,12 +54,16 @@ pub fn main(Args { paths, cluster, links_from, data, site }: &Args) -> Result<()
         }
     })?;
     list_skipped(&imported.skipped);
+    if let Some(other) = &imported.also_in {
+        complain(&format!("the cluster {other} seems to have these jobs too, so they count twice"));
+    }
     print_line(summary(&imported))
 }
 
 fn summary(imported: &Imported) -> String {
-    let Imported { new, updated, unchanged, short, clusters, described, private_tags, skipped } =
-        imported;
+    let Imported {
+        new, updated, unchanged, short, clusters, described, private_tags, skipped, ..
+    } = imported;
     let clusters = if clusters.is_empty() { described } else { clusters };
     let clusters: Vec<_> = clusters.iter().map(|cluster| harmless(cluster)).collect();
     let of = if clusters.is_empty() { "" } else { " of " };

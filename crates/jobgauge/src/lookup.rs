@@ -1,5 +1,7 @@
 //! Looks jobs up in files, on a site's server or with the scheduler.
 
+use std::path::Path;
+
 use jobgauge_client::Client;
 use jobgauge_prometheus::Url;
 use jobgauge_schedulers::Host;
@@ -58,6 +60,11 @@ pub fn find(
     config: &Config,
     host: &Host,
 ) -> Result<Gathered, String> {
+    let is_no_id = |id: &&String| !id.starts_with(|c: char| c.is_ascii_digit());
+    let is_path = |id: &&String| order.from.is_empty() && is_no_id(id) && Path::new(id).exists();
+    if let Some(path) = order.filter.ids.iter().find(is_path) {
+        return Err(format!("{path} is not a job's id; to read it, write --from {path}"));
+    }
     let (gathered, place) = match server.gather(order, config, host)? {
         Some(mut served) => {
             if judges_anew {

@@ -40,7 +40,7 @@ pub struct Allocation {
     mem: Option<Bytes>,
 
     /// Its time limit, such as 12h or 1-12:00:00
-    #[arg(long, value_name = "DURATION", help_heading = ALLOCATION)]
+    #[arg(long, value_name = "DURATION", help_heading = ALLOCATION, value_parser = time_limit)]
     time: Option<Seconds>,
 
     /// Its GPUs
@@ -179,4 +179,15 @@ pub fn is_job_id(word: &str) -> bool {
     rest.len() < word.len()
         && (rest.is_empty() || rest.starts_with(['_', '.', '[', '+']))
         && rest.chars().all(is_plain)
+}
+
+pub fn time_limit(text: &str) -> Result<Seconds, String> {
+    if text.parse::<f64>().is_ok() {
+        return Err(
+            "Slurm would read minutes and the others seconds; give a unit, as in 30m".into()
+        );
+    }
+    let limit = text.parse::<Seconds>().map_err(|error| error.to_string())?;
+    let is_sensible = limit > Seconds::ZERO && limit <= Seconds::DAY * 3650.0;
+    is_sensible.then_some(limit).ok_or_else(|| "it must be over 0, and 3650d at most".into())
 }

@@ -17,7 +17,7 @@ use crate::console::complain;
 use crate::host::this_host;
 use crate::options::Shared;
 use crate::ranks;
-use crate::show::{create, show_aside};
+use crate::show::{create, open_unchanged, show_aside};
 
 /// For bad usage too, since any lower status could be the command's.
 const OWN_ERROR: u8 = 125;
@@ -106,14 +106,18 @@ fn measure_rank(args: &Args, config: &Config, seat: Seat) -> Result<u8, String> 
     Ok(exit.status())
 }
 
+/// Neither is emptied unless both can be written.
 fn create_results(args: &Args) -> Result<[Option<File>; 2], String> {
-    let report = args.report.as_deref().map(create).transpose()?;
-    let output = args.output.as_deref().map(create).transpose()?;
+    let paths = [args.report.as_deref(), args.output.as_deref()];
+    let [report, output] = paths.map(|path| path.map(open_unchanged).transpose());
+    let (report, output) = (report?, output?);
     let [report_id, output_id] = [&report, &output].map(|file| file.as_ref().and_then(identity));
     if report_id.is_some() && report_id == output_id {
         return Err("--output and --report name the same file".into());
     }
-    Ok([report, output])
+    // The first two are still open, so that the reader of a named pipe sees no end.
+    let [report, output] = paths.map(|path| path.map(create).transpose());
+    Ok([report?, output?])
 }
 
 fn judge(

@@ -43,7 +43,16 @@ pub fn show_aside(file: Option<File>, reports: &Reports, look: Look) -> Result<(
 
 /// A file that the user has named for a result.
 pub fn create(path: &Path) -> Result<File, String> {
-    File::create(path).map_err(|error| format!("cannot write {}: {error}", path.display()))
+    open_to_write(path, true)
+}
+
+pub fn open_unchanged(path: &Path) -> Result<File, String> {
+    open_to_write(path, false)
+}
+
+fn open_to_write(path: &Path, is_emptied: bool) -> Result<File, String> {
+    let opened = File::options().write(true).create(true).truncate(is_emptied).open(path);
+    opened.map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 /// One job gets its verdict in full, for each of its runs if it was requeued.

@@ -33,7 +33,7 @@ pub struct Create {
     host: Option<Text>,
 
     /// How long it lasts, such as 90d [default: until it is revoked]
-    #[arg(long, value_name = "DURATION")]
+    #[arg(long, value_name = "DURATION", value_parser = lifetime)]
     expires: Option<Seconds>,
 
     /// What it is for, as `token list` shows it
@@ -73,6 +73,14 @@ fn create(catalogue: &Catalogue, args: Create) -> Outcome {
         complain("with no --project here or on the account, a lead sees only their own jobs");
     }
     Ok(writeln!(io::stdout(), "{token}")?)
+}
+
+/// Whoever writes 90 means days, and would get seconds.
+fn lifetime(text: &str) -> Result<Seconds, String> {
+    if text.parse::<f64>().is_ok() {
+        return Err("give a unit, as in 90d".into());
+    }
+    text.parse::<Seconds>().map_err(|error| error.to_string())
 }
 
 fn list(catalogue: &Catalogue) -> Outcome {

@@ -17,7 +17,7 @@ pub enum Action {
     Add(Who),
     /// Lists the accounts
     List,
-    /// Gives an account another role or other projects, and ends its sessions
+    /// Replaces an account's role and projects, and ends its sessions
     Change(Who),
     /// Sets an account's password, from stdin, and ends its sessions
     Password { name: String },
@@ -60,8 +60,13 @@ pub fn act(action: Action, catalogue: &Catalogue) -> Outcome {
             warn_if_pointless(&who);
         }
         Action::Password { name } => catalogue.set_password(&name, &read_password()?)?,
-        Action::Disable { name } => catalogue.disable_account(&name, true)?,
         Action::Enable { name } => catalogue.disable_account(&name, false)?,
+        Action::Disable { name } | Action::Remove { name }
+            if catalogue.account(&name)?.is_none() =>
+        {
+            return Err(format!("{name:?} has no account; `token revoke` ends tokens").into());
+        }
+        Action::Disable { name } => catalogue.disable_account(&name, true)?,
         Action::Remove { name } => catalogue.remove_account(&name)?,
     }
     Ok(())

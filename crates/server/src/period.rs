@@ -60,11 +60,15 @@ impl Period {
     ) -> Result<Self, String> {
         let day = |name: &str| {
             let Some(text) = terms.get(name) else { return Ok(None) };
-            let day =
-                parse_time(text, now, zone).map(|at| day_of(at, zone)).and_then(|day| match day {
-                    0..=LATEST_DAY => Ok(Some(day)),
-                    _ => Err(format!("{text:?} is not in the years 1970 to 2199")),
-                });
+            let named = jobgauge_ledger::Period::named(text, now, zone).unwrap_or_default();
+            let day = match named.until.filter(|_| name == "to") {
+                Some(end) => Ok(day_of(end, zone) - 1),
+                None => parse_time(text, now, zone).map(|at| day_of(at, zone)),
+            };
+            let day = day.and_then(|day| match day {
+                0..=LATEST_DAY => Ok(Some(day)),
+                _ => Err(format!("{text:?} is not in the years 1970 to 2199")),
+            });
             day.map_err(|cause| format!("parameter {name}: {cause}"))
         };
         let (from, to, today) = (day("from")?, day("to")?, day_of(now, zone));
@@ -175,6 +179,7 @@ mod tests {
         assert_eq!(dates("days=7", Some((3, 40))), "2026-03-02 2026-03-08");
         assert_eq!(dates("days=all", Some((3, 40))), "1970-01-04 2026-03-08");
         assert_eq!(dates("from=2026-01-01&to=yesterday", None), "2026-01-01 2026-03-07");
+        assert_eq!(dates("from=2026-01&to=2026-02", None), "2026-01-01 2026-02-28");
     }
 
     #[test]

@@ -5,7 +5,8 @@ use jiff::{SignedDuration, Timestamp, civil};
 use jobgauge_ledger::Period;
 use jobgauge_model::Seconds;
 
-/// Reads `2026-03-01`, `2026-03-01T08:00`, RFC 3339, `today`, `yesterday`, or a time ago: `7d`.
+/// Reads `2026-03-01`, `2026-03-01T08:00`, RFC 3339, `today`, `yesterday`, a time ago such as `7d`,
+/// or a period such as `last month`, which stands for its beginning.
 pub fn parse_time(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, String> {
     let today = zone.to_datetime(now).date();
     let local = match text {
@@ -22,9 +23,10 @@ pub fn parse_time(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timesta
         Timestamp::from_second(text.parse().ok().filter(|_| (9..=11).contains(&text.len()))?).ok()
     };
     let exact = text.parse().ok().or_else(unix).or((text == "now").then_some(now));
-    (exact.or_else(|| zone.to_timestamp(local?).ok()).or_else(ago)).ok_or_else(|| {
-        format!("{text:?} is not a time; write it like 2026-03-01, 2026-03-01T08:00 or 7d")
-    })
+    let beginning = || Period::named(text, now, zone).ok()?.since;
+    exact.or_else(|| zone.to_timestamp(local?).ok()).or_else(ago).or_else(beginning).ok_or_else(
+        || format!("{text:?} is not a time; write it like 2026-03-01, 2026-03-01T08:00 or 7d"),
+    )
 }
 
 /// A period as people give it. Each part that is given narrows it.
@@ -32,7 +34,6 @@ pub fn parse_time(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timesta
 pub struct PeriodWords<'a> {
     /// Such as `last month`.
     pub name: Option<&'a str>,
-    /// A time, or a period that stands for its beginning.
     pub since: Option<&'a str>,
     pub until: Option<&'a str>,
 }
@@ -40,12 +41,7 @@ pub struct PeriodWords<'a> {
 impl PeriodWords<'_> {
     pub fn read(self, now: Timestamp, zone: &TimeZone) -> Result<Period, String> {
         let named = self.name.map(|name| Period::named(name, now, zone)).transpose()?;
-        let time = |text: Option<&str>| match text {
-            None => Ok(None),
-            Some(text) => parse_time(text, now, zone).map(Some).or_else(|error| {
-                Period::named(text, now, zone).map(|period| period.since).map_err(|_| error)
-            }),
-        };
+        let time = |text: Option<&str>| text.map(|text| parse_time(text, now, zone)).transpose();
         let Period { since, until } = named.unwrap_or_default();
         let (since, until) =
             (since.max(time(self.since)?), until.into_iter().chain(time(self.until)?).min());
@@ -69,6 +65,7 @@ mod tests {
         assert_eq!(read("2026-03-01T08:00:00Z").unwrap(), "2026-03-01T08:00:00Z");
         assert_eq!(read("yesterday").unwrap(), "2026-03-06T23:00:00Z");
         assert_eq!(read("7d").unwrap(), "2026-03-01T12:00:00Z");
-        assert!(read("01/03/2026").is_err() && read("2026").is_err());
+        assert_eq!(read("last month").unwrap(), "2026-01-31T23:00:00Z");
+        assert!(read("01/03/2026").is_err() && read("30").is_err());
     }
 }

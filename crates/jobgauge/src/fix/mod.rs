@@ -92,12 +92,12 @@ pub fn main(args: &Args) -> Result<(), String> {
         return print(fix::workflow_block(*kind, step, &remedy.change).as_bytes());
     }
     let Some(source) = Source::find(args, job, &config, &host)? else {
-        reasons::give(&patient, &remedy, None, &site);
-        if remedy.change.is_empty() && !args.failed {
-            return Ok(());
+        let has_work = !remedy.change.is_empty() || args.failed;
+        if has_work {
+            args.require_no_script("its script was not found; name it with --script FILE")?;
         }
-        args.require_no_script("its script was not found; name it with --script FILE")?;
-        return print_flags(job, &remedy, &site, tasks);
+        reasons::give(&patient, &remedy, None, &site);
+        return if has_work { print_flags(job, &remedy, &site, tasks) } else { Ok(()) };
     };
 
     let objection = fix::size_objection(&source.script, job, &remedy.change, &site);
@@ -195,10 +195,12 @@ impl Args {
     }
 
     fn require_no_script(&self, why: &str) -> Result<(), String> {
-        match (self.write, self.submit) {
-            (false, false) => Ok(()),
-            (_, true) => Err(format!("cannot submit job {} again: {why}", self.id)),
-            (true, _) => Err(format!("cannot write the script of job {}: {why}", self.id)),
+        match self {
+            Self { submit: true, .. } => Err(format!("cannot submit job {} again: {why}", self.id)),
+            Self { write: true, .. } | Self { diff: true, .. } => {
+                Err(format!("cannot change the script of job {}: {why}", self.id))
+            }
+            _ => Ok(()),
         }
     }
 }

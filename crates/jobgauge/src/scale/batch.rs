@@ -10,6 +10,7 @@ use jobgauge_study::scaling::SizeUnit;
 use super::{Args, Found, jobs};
 use crate::console::{complain, print};
 use crate::host::this_host;
+use crate::options::time_limit;
 use crate::scheduler::choose;
 use crate::submit::wording;
 
@@ -32,7 +33,7 @@ pub struct Flags {
     mem: Option<Bytes>,
 
     /// Each job's time limit, which must do for the smallest size
-    #[arg(long, value_name = "DURATION", requires = "submit")]
+    #[arg(long, value_name = "DURATION", requires = "submit", value_parser = time_limit)]
     time: Option<Seconds>,
 
     /// The queue or partition

@@ -7,7 +7,7 @@ use jobgauge_model::{Bytes, Resources, Seconds};
 use jobgauge_schedulers::{Array, Mail, Options};
 
 use super::template::Kind;
-use crate::options::{Format, Site};
+use crate::options::{Format, Site, time_limit};
 
 #[derive(clap::Args)]
 #[command(override_usage = "jobgauge submit [OPTIONS] [SCRIPT [ARG]...] [-- NATIVE-OPTION...]
@@ -233,16 +233,6 @@ impl Args {
 fn size(text: &str) -> Result<Bytes, String> {
     let size = text.parse::<Bytes>().map_err(|error| error.to_string())?;
     size.nonzero().ok_or_else(|| "it must be more than 0".into())
-}
-
-fn time_limit(text: &str) -> Result<Seconds, String> {
-    if text.parse::<f64>().is_ok() {
-        return Err(
-            "Slurm would read minutes and the others seconds; give a unit, as in 30m".into()
-        );
-    }
-    let limit = text.parse::<Seconds>().map_err(|error| error.to_string())?;
-    limit.nonzero().ok_or_else(|| "it must be more than 0".into())
 }
 
 /// It goes into a list, to which it must not be able to add.

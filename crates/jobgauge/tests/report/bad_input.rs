@@ -92,6 +92,12 @@ fn an_unknown_job_is_an_error() {
 }
 
 #[test]
+fn a_path_is_not_taken_for_an_id() {
+    let ran = report(&["/dev/null"]).ran();
+    assert!(ran.code == Some(2) && ran.stderr.contains("write --from /dev/null"));
+}
+
+#[test]
 fn a_folder_of_overlapping_files_gives_each_run_once() {
     let keys = |from| {
         let json = report(&["--format", "json", "--from", from]).ran().json();

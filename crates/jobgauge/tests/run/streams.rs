@@ -65,14 +65,18 @@ fn our_own_errors_are_125_and_nothing_runs() {
         ("--no-such-flag -- touch ran", "--no-such-flag"),
         ("--interval 0 -- touch ran", "--interval"),
         ("--mem lots -- touch ran", "lots"),
-        ("--output missing/run.jsonl -- touch ran", "missing/run.jsonl"),
+        ("--time 60 -- touch ran", "give a unit"),
+        ("--time 9999d -- touch ran", "3650d at most"),
+        ("--report same --output missing/run.jsonl -- touch ran", "missing/run.jsonl"),
         ("--output /dev/full -- touch ran", "No space"),
         ("--report missing/verdict -- touch ran", "missing/verdict"),
         ("--report same --output ./same -- touch ran", "same file"),
         ("--config missing.toml -- touch ran", "missing.toml"),
     ] {
+        std::fs::write(sandbox.path("same"), "precious").unwrap();
         let output = sandbox.run(&format!("jobgauge run {arguments}"));
         assert_eq!(output.status.code(), Some(125), "{arguments}");
+        assert_eq!(std::fs::read(sandbox.path("same")).unwrap(), b"precious", "{arguments}");
         assert!(text(&output.stderr).contains(complaint), "{}", text(&output.stderr));
         assert!(!sandbox.path("ran").exists(), "{arguments}");
     }

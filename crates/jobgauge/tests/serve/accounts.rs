@@ -22,7 +22,7 @@ fn a_token_works_at_once_in_either_header_until_it_is_revoked() {
         assert_eq!(tokens.each_ref().map(|token| site.bearer(token).get(API).status), expected);
     }
     assert!(site.run(&["token", "revoke", "1"], "").complaint().contains("no such token"));
-    let expired = site.token("ann", "user", &["--expires", "0"]);
+    let expired = site.token("ann", "user", &["--expires", "0s"]);
     assert!(site.bearer(&expired).get(API).error(401).contains("expired"));
 }
 
@@ -55,9 +55,10 @@ fn mistakes_are_named_and_a_short_password_only_warned_of() {
         ("user add bob --role user", "\n", "empty"),
         ("user add bob --role boss", "pw", "possible values"),
         ("user add ann --role admin", "pw", "has an account already"),
-        ("user remove bob", "", "has no account"),
+        ("user remove bob", "", "has no account; `token revoke`"),
         ("token create bob --role user --host n1", "", "--role node"),
         ("token create bob --role user --expires 9999999d", "", "--expires"),
+        ("token create bob --role user --expires 90", "", "as in 90d"),
     ] {
         let complaint = site.run(&args.split(' ').collect::<Vec<_>>(), stdin).complaint();
         assert!(complaint.contains(cause), "{complaint}");

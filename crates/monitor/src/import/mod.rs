@@ -38,6 +38,8 @@ pub struct Imported {
     /// Of the new and updated.
     pub short: u64,
     pub clusters: BTreeSet<Text>,
+    /// Another cluster that seems to have the new jobs already.
+    pub also_in: Option<Text>,
     /// The clusters whose `cluster.json` was kept.
     pub described: BTreeSet<Text>,
     /// Left out, since only their authors or the administrators could see them.
@@ -136,6 +138,9 @@ impl Monitor {
                     continue;
                 };
                 if run.saved.is_none() {
+                    if imported.new == 0 && batch.iter().all(|run: &Run| run.saved.is_some()) {
+                        imported.also_in = self.other_cluster_with(&run.record)?;
+                    }
                     let report = reports.get(position);
                     run.evidence = Evidence { output: None, ..report.evidence.clone() };
                     self.conclude(&mut run, report.verdict, now);
@@ -206,6 +211,19 @@ impl Monitor {
         let (record, has_archive) = (joined(&stored, record), stored.has_archive || has_series);
         let is_news = record != stored.record || has_series;
         is_news.then(|| self.with_record(Run { has_archive, ..stored }, record, now))
+    }
+
+    fn other_cluster_with(&self, job: &Job) -> Result<Option<Text>> {
+        for Cluster { name, .. } in self.store.catalogue.clusters()? {
+            let runs = self.store.catalogue.runs_of(&Sight::Everything, &name, &job.id)?;
+            let is_twin = |Run { record, .. }: &Run| {
+                job.start.is_some() && (record.start, &record.user) == (job.start, &job.user)
+            };
+            if runs.iter().any(is_twin) {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
     }
 
     fn stored_as(&self, job: &Job) -> Result<Option<Run>> {

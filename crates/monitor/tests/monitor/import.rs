@@ -38,6 +38,16 @@ fn repeating_it_changes_nothing_and_an_ended_job_replaces_its_running_self() {
 }
 
 #[test]
+fn the_same_jobs_under_another_clusters_name_are_remarked_on() {
+    let site = Site::new();
+    import(&site, &[IDLE]);
+    let paths = [site.folder.path().join("sacct.txt")];
+    let again = |cluster| site.monitor.import(&paths, Some(cluster), [&Unwatched; 2], time(DAY));
+    let also_in = ["alpha", "beta"].map(|cluster| again(cluster).unwrap().also_in);
+    assert_eq!(also_in, [None, Some("alpha".into())]);
+}
+
+#[test]
 fn it_joins_followed_jobs_and_samples_that_are_there() {
     let site = Site::new();
     site.send(2 * HOUR, agent("n1", 1..=120, 1.0, &[("2", 1.0)]));
