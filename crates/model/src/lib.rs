@@ -23,6 +23,7 @@ mod snapshot;
 mod timeline;
 mod track;
 mod units;
+mod url;
 mod usage;
 mod verdict;
 
@@ -51,6 +52,7 @@ pub use snapshot::{
 pub use timeline::{Describes, Scope, Series, Timeline};
 pub use track::{Spark, Track};
 pub use units::{Bytes, Seconds, UnitError};
+pub use url::encoded;
 pub use usage::{BlindSpot, GpuUsage, MemKind, NodeUsage, Usage};
 pub use verdict::{
     Bottleneck, Diagnosis, Edit, Efficiency, FAULTS_OF_NODES, Fact, Finding, Fix, Footprint,

@@ -6,11 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jobgauge_analysis::{kin, workflow_step};
 use jobgauge_model::{
     DEFAULT_CLUSTER, Edit, FAULTS_OF_NODES, Finding, GroupKind, Job, Report, Safety, SiteWords,
-    Waste, count, percent,
+    Waste, count, encoded, percent,
 };
 use jobgauge_render::text::harmless;
 use jobgauge_render::wording;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
 use crate::policy::waste_of;
@@ -210,9 +209,8 @@ fn title(runs: &[&Told]) -> String {
 
 impl Run {
     fn new(job: &Job, runs: usize, letter: &Letter) -> Self {
-        const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-        let [cluster, id] = [job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER), &job.id]
-            .map(|part| utf8_percent_encode(part, SEGMENT));
+        let [cluster, id] =
+            [job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER), &job.id].map(encoded);
         // A hook may only guess the start, and its run is the latest anyway.
         let start = job.start.filter(|_| letter.kind != Kind::EndOfJob);
         let start = start.map(|at| format!("?start={}", at.as_second())).unwrap_or_default();

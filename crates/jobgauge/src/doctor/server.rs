@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use jobgauge_client::Client;
+use jobgauge_model::encoded;
 use jobgauge_site::follow::{ClusterList, ClusterStatus};
 
 use super::{Checks, MOST_CLOCK_OFFSET_S, SET_CLOCKS, clock_offset};
@@ -37,11 +38,7 @@ fn clusters(client: &Client) -> Result<Vec<ClusterStatus>, String> {
     };
     let mut clusters = Vec::new();
     for cluster in get("/api/v1/clusters")? {
-        let name = percent_encoding::utf8_percent_encode(
-            &cluster.name,
-            percent_encoding::NON_ALPHANUMERIC,
-        );
-        clusters.extend(get(&format!("/api/v1/clusters/{name}"))?);
+        clusters.extend(get(&format!("/api/v1/clusters/{}", encoded(&cluster.name)))?);
     }
     Ok(clusters)
 }

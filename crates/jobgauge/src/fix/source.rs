@@ -3,12 +3,11 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use jobgauge_model::{DEFAULT_CLUSTER, Job};
+use jobgauge_model::{DEFAULT_CLUSTER, Job, encoded};
 use jobgauge_schedulers::{Host, Origin, batch_system};
 use jobgauge_scripts::fix::SubmitLine;
 use jobgauge_scripts::{ReadError, Script};
 use jobgauge_site::{Config, user_name};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Args;
 
@@ -103,8 +102,7 @@ fn origin(args: &Args, job: &Job, host: &Host) -> Option<Origin> {
 
 fn served(args: &Args, job: &Job, config: &Config, host: &Host) -> Option<Vec<u8>> {
     let client = args.server.client(config, host).filter(|_| args.from.is_empty())?;
-    let [cluster, id] = [job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER), &job.id]
-        .map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC));
+    let [cluster, id] = [job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER), &job.id].map(encoded);
     let start = job.start.or(job.submit).map(|at| ("start", at.as_second().to_string()));
     let path = format!("/api/v1/jobs/{cluster}/{id}/script");
     let script = String::from_utf8(client.get(&path, start.as_slice()).ok()?.body).ok()?;

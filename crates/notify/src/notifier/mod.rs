@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use jobgauge_model::{Finding, Report, Seconds};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use jobgauge_model::{Finding, Report, Seconds, encoded};
 
 use crate::address::AddressBook;
 use crate::item::{Told, plain};
@@ -90,8 +89,7 @@ impl Notifier {
     }
 
     pub fn project_url(&self, project: &str) -> Option<String> {
-        let project = utf8_percent_encode(project, NON_ALPHANUMERIC);
-        self.0.url.as_ref().map(|url| format!("{url}/projects/{project}"))
+        self.0.url.as_ref().map(|url| format!("{url}/projects/{}", encoded(project)))
     }
 
     /// One that says nothing yet.

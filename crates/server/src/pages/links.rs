@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use jobgauge_model::Job;
+pub use jobgauge_model::encoded;
 use jobgauge_monitor::DEFAULT_CLUSTER;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 
 use crate::assets;
 use crate::query::Terms;
@@ -70,12 +70,6 @@ impl Links {
     pub fn node(&self, cluster: &str, host: &str) -> String {
         format!("{}/nodes/{}/{}", self.base, encoded(cluster), encoded(host))
     }
-}
-
-/// As one segment of a path, or one value of a query.
-pub fn encoded(text: &str) -> PercentEncode<'_> {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-    utf8_percent_encode(text, RESERVED)
 }
 
 #[test]
