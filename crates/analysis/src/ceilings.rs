@@ -1,9 +1,9 @@
 //! What a node can do at most, as far as the run's own series bear its description out.
 
-use jobgauge_model::{Evidence, Metric, NodeSpec, Seconds, Source, Timeline};
+use jobgauge_model::{Evidence, Metric, NodeSpec, Seconds, Source, Timeline, mean};
 
 use crate::case::{Case, Missing};
-use crate::curve::{mean, overall_mean, own_timeline};
+use crate::curve::{overall_mean, own_timeline};
 use crate::statistics::Sample;
 
 /// The best first. `FlopsAny` counts double precision twice, as does the peak that goes with it.

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jobgauge_model::{Metric, Placement, Seconds, Thread, Timeline};
+use jobgauge_model::{Metric, Placement, Seconds, Thread, Timeline, mean};
 
 use crate::case::{Case, Missing};
-use crate::curve::mean;
 use crate::run_queue::load;
 use crate::workers::LEAST_WORK;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use jobgauge_model::{
-    Describes, Evidence, Metric, Place, Scope, Seconds, Sensor, Series, Timeline,
+    Describes, Evidence, Metric, Place, Scope, Seconds, Sensor, Series, Timeline, mean,
 };
 
 use crate::case::{Case, Missing};
@@ -177,11 +177,6 @@ pub fn windows(steps: usize, parts: usize) -> impl Iterator<Item = Range<usize>>
 pub fn mean_in(series: &Series, steps: Range<usize>) -> Option<f64> {
     let values = series.values.iter().take(steps.end).skip(steps.start);
     mean(values.flatten().copied().map(f64::from))
-}
-
-pub fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
 }
 
 /// Over all nodes and steps.

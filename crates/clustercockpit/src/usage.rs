@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use jobgauge_model::{
-    Bytes, Describes, GpuUsage, MemKind, Metric, NodeUsage, Scope, Seconds, Series, Timeline, Usage,
+    Bytes, Describes, GpuUsage, MemKind, Metric, NodeUsage, Scope, Seconds, Series, Timeline,
+    Usage, mean,
 };
 
 use crate::allocation::{Allocation, Part};
@@ -139,11 +140,6 @@ fn total(allocation: &Allocation, figure: impl Fn(&Part) -> Option<f64>) -> Opti
     let nodes = f64::from(allocation.node_count?).max(known.len() as f64);
     let is_enough = known.len() as f64 >= nodes * LEAST_OF_NODES;
     mean(known.into_iter()).filter(|_| is_enough).map(|mean| mean * nodes)
-}
-
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (count, sum) = values.fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
-    (count > 0.0).then(|| sum / count)
 }
 
 fn bytes(count: f64) -> Bytes {

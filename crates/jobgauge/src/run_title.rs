@@ -1,5 +1,7 @@
 //! What a run is called: the command that does the work, not the `env` or `bash` before it.
 
+use jobgauge_model::base_name;
+
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
 /// Each with those of its options whose value is a word of its own, and no number.
 const WRAPPERS: [(&str, &[&str]); 9] = [
@@ -20,13 +22,13 @@ const MOST_WORDS: usize = 200;
 /// Only ever the name of a program or script, because other arguments can hold secrets.
 pub fn of(command: &[impl AsRef<str>]) -> String {
     let words: Vec<&str> = command.iter().take(MOST_WORDS).map(AsRef::as_ref).collect();
-    let own = file_name(words.first().unwrap_or(&""));
+    let own = base_name(words.first().unwrap_or(&""));
     behind(&words).unwrap_or(own).into()
 }
 
 /// The command that this one only starts.
 fn behind<'a>(words: &[&'a str]) -> Option<&'a str> {
-    let (program, arguments) = words.split_first().map(|(first, rest)| (file_name(first), rest))?;
+    let (program, arguments) = words.split_first().map(|(first, rest)| (base_name(first), rest))?;
     if SHELLS.contains(&program) {
         let operand =
             first_operand(arguments, &["-o", "-O", "-euo", "-eo", "--rcfile"], |_| false)?;
@@ -47,7 +49,7 @@ fn behind<'a>(words: &[&'a str]) -> Option<&'a str> {
 }
 
 fn named<'a>(words: &[&'a str]) -> Option<&'a str> {
-    let name = file_name(words.first()?);
+    let name = base_name(words.first()?);
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c));
     behind(words).or(Some(name).filter(|_| is_plain && (1..=LONGEST_NAME).contains(&name.len())))
 }
@@ -82,10 +84,6 @@ fn only_command(line: &str) -> Option<Vec<&str>> {
         (!SETTING_UP.contains(&words[start])).then(|| is_sure.then(|| words[start..].to_vec()))
     });
     commands.next()?.filter(|_| commands.next().is_none())
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 #[test]

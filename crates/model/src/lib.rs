@@ -16,6 +16,7 @@ mod metric;
 mod node;
 mod numbers;
 mod overview;
+mod path;
 mod queue;
 mod samples;
 mod secret;
@@ -40,8 +41,9 @@ pub use job::{
 };
 pub use metric::{Metric, Unit};
 pub use node::NodeSpec;
-pub use numbers::{count, decimal, id_list, percent};
+pub use numbers::{count, decimal, id_list, mean, percent};
 pub use overview::{Failure, Group, GroupKind, Outlier, Overview, Percentiles, Saving, Totals};
+pub use path::base_name;
 pub use queue::{Offer, Queued, Standing};
 pub use samples::{Channel, Delivery, Frame, Millis, Points};
 pub use secret::{find_secret, read_secret};

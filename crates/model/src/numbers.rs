@@ -1,4 +1,4 @@
-//! Numbers as a reader wants them: few digits, grouped in thousands.
+//! Numbers as a reader wants them: few digits, grouped in thousands, or many as their mean.
 
 use std::fmt::{self, Display};
 
@@ -52,6 +52,12 @@ pub fn count(number: impl Into<u64>, noun: &str) -> impl Display {
         write_grouped(f, number)?;
         write!(f, " {noun}{}", if number == 1 { "" } else { "s" })
     })
+}
+
+/// `None` if there are no values.
+pub fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
 }
 
 fn write_grouped(f: &mut fmt::Formatter<'_>, number: u64) -> fmt::Result {

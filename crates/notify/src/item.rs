@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jobgauge_analysis::{kin, workflow_step};
+use jobgauge_analysis::{kin, weight, workflow_step};
 use jobgauge_model::{
     DEFAULT_CLUSTER, Edit, FAULTS_OF_NODES, Finding, GroupKind, Job, Report, Safety, SiteWords,
     Waste, count, encoded, percent,
@@ -129,13 +129,6 @@ fn is_fault_of_node(finding: &Finding) -> bool {
 
 fn total<'a>(runs: impl Iterator<Item = &'a Told<'a>>) -> Waste {
     runs.fold(Waste::default(), |sum, run| sum + run.waste())
-}
-
-/// For ordering only: a GPU goes with about 16 cores, and a core with 4 GiB.
-fn weight(waste: Waste) -> f64 {
-    let [cores, gpus, gib] =
-        [waste.core_hours, waste.gpu_hours, waste.gib_hours].map(Option::unwrap_or_default);
-    cores + gpus * 16.0 + gib / 4.0
 }
 
 impl Item {

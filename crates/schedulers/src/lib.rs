@@ -33,6 +33,7 @@ pub use host::{AskError, Host};
 pub use input::{Input, Line};
 pub use menu::{Allocation, Menu, QueueLimits};
 pub use origin::Origin;
+pub use pbs::pbs_size;
 pub use roster::{People, Roster, Team};
 
 pub trait BatchSystem: Submit + Inspect {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use jobgauge_model::Scheduler;
+use jobgauge_model::{Scheduler, base_name};
 
 /// Byte offsets into a script.
 pub type Span = Range<usize>;
@@ -110,8 +110,4 @@ impl Words {
         words.extend(open);
         Self { words, unclosed_quote: quote.map(|(_, at)| at..at + 1) }
     }
-}
-
-pub(crate) fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

@@ -1,8 +1,8 @@
-use jobgauge_model::{Bytes, Finding, Metric, Seconds, Severity, Unit, Waste, percent};
+use jobgauge_model::{Bytes, Finding, Metric, Seconds, Severity, Unit, Waste, mean, percent};
 
 use super::{Checked, Rule, Topic, advise};
 use crate::case::{Case, Figure, Missing, words};
-use crate::curve::{Curve, highest_at, mean, overall_mean};
+use crate::curve::{Curve, highest_at, overall_mean};
 use crate::program::Subject;
 
 pub const RULE: Rule = Rule {

@@ -1,11 +1,11 @@
 use jobgauge_model::{
-    Bytes, Finding, Metric, Scope, Seconds, Sensor, Series, Severity, Unit, Waste, percent,
+    Bytes, Finding, Metric, Scope, Seconds, Sensor, Series, Severity, Unit, Waste, mean, percent,
 };
 
 use super::idle_gpu::{NEVER_USED, SLICES, SOME_UNMEASURED, its_gpus_were};
 use super::{Checked, Rule, Topic, advise};
 use crate::case::{Case, Figure, words};
-use crate::curve::{mean, mean_in};
+use crate::curve::mean_in;
 use crate::place;
 use crate::program::Subject;
 

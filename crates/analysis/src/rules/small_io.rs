@@ -1,10 +1,10 @@
 use jobgauge_model::{
-    Finding, Metric, Place, Seconds, Sensor, Severity, Unit, Waste, decimal, percent,
+    Finding, Metric, Place, Seconds, Sensor, Severity, Unit, Waste, decimal, mean, percent,
 };
 
 use super::{Checked, Rule, Topic, advise};
 use crate::case::{Case, Figure, words};
-use crate::curve::{Curve, mean, windows};
+use crate::curve::{Curve, windows};
 use crate::program::Subject;
 
 pub const RULE: Rule = Rule {

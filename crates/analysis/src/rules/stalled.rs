@@ -1,10 +1,11 @@
 use jobgauge_model::{
     Describes, Finding, Metric, Scope, Seconds, Severity, Source, State, Timeline, Unit, Waste,
+    mean,
 };
 
 use super::{Checked, Rule, Topic, advise};
 use crate::case::{Case, Figure, words};
-use crate::curve::{Curve, highest_at, mean};
+use crate::curve::{Curve, highest_at};
 
 pub const RULE: Rule = Rule {
     id: "stalled",

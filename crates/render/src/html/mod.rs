@@ -120,6 +120,6 @@ fn counted(number: usize, noun: &str) -> String {
 }
 
 /// In place of a figure that is not known.
-fn or_dash(figure: Option<impl ToString>) -> String {
+pub fn or_dash(figure: Option<impl ToString>) -> String {
     figure.map_or("–".into(), |figure| figure.to_string())
 }

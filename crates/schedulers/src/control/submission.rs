@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use jobgauge_model::{Bytes, Request, Resources};
+use jobgauge_model::{Bytes, Request, Resources, base_name};
 
 use super::{Array, Invocation, JobRef, Unsupported, quoted};
 
@@ -105,7 +105,7 @@ impl Submission {
     pub fn name(&self) -> Option<String> {
         let of_command = || {
             let Work::Command(words) = &self.work else { return None };
-            let program = words.first()?.rsplit('/').next()?;
+            let program = base_name(words.first()?);
             // What every scheduler takes: a letter, and at most 15 plain characters in all.
             let plain = program.chars().skip_while(|c| !c.is_ascii_alphabetic());
             let plain = plain.filter(|c| c.is_ascii_alphanumeric() || "._-".contains(*c));

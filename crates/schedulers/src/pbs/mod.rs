@@ -32,6 +32,7 @@ mod waiting;
 
 use jobgauge_model::{Edit, Job, Reading, Resources};
 
+pub use self::attributes::size as pbs_size;
 use crate::origin::spooled_script;
 use crate::{AskError, BatchSystem, EnclosingJob, Format, Host, Origin, Query, Watch};
 

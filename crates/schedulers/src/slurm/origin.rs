@@ -1,7 +1,7 @@
 //! A job's script and submit line: from the controller, which forgets them some minutes after
 //! the end, and from the database.
 
-use jobgauge_model::Job;
+use jobgauge_model::{Job, base_name};
 
 use super::id::Id;
 use crate::{Host, MOST_SCRIPT_BYTES, Origin};
@@ -26,7 +26,7 @@ pub fn origin(job: &Job, host: &Host) -> Origin {
     let line = ask("sacct", &["-nPX", "--format=SubmitLine", &of_job]).unwrap_or_default();
     let line = String::from_utf8(line).unwrap_or_default();
     let (program, arguments) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
-    let is_sbatch = program.rsplit('/').next() == Some("sbatch");
+    let is_sbatch = base_name(program) == "sbatch";
     Origin { script, arguments: is_sbatch.then(|| arguments.into()) }
 }
 

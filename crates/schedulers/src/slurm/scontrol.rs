@@ -1,7 +1,9 @@
 //! `scontrol show job`, also with `--oneliner` and `--details`.
 
 use jiff::tz::TimeZone;
-use jobgauge_model::{Bytes, Job, MemBasis, Reading, Seconds, Source, State, Text, text};
+use jobgauge_model::{
+    Bytes, Job, MemBasis, Reading, Seconds, Source, State, Text, base_name, text,
+};
 
 use super::field::{self, BadField, Exit, MemRequest};
 use super::id::Id;
@@ -203,7 +205,7 @@ impl<'a> Pairs<'a> {
         if self.text("TresPerJob").contains("gpu") {
             request.gpu_resource = Some("gpus".into());
         }
-        let program = self.text("Command").rsplit('/').next().unwrap_or_default();
+        let program = base_name(self.text("Command"));
         request.attached = self.text("BatchFlag") == "0";
         request.interactive = request.attached
             && matches!(program, "(null)" | "bash" | "sh" | "zsh" | "csh" | "tcsh" | "fish");

@@ -1,6 +1,6 @@
 //! The command that submitted a job, which Slurm keeps without its quotes.
 
-use jobgauge_model::{Job, MemBasis};
+use jobgauge_model::{Job, MemBasis, base_name};
 
 use super::field;
 
@@ -27,7 +27,7 @@ const FLAGS: [&str; 31] = [
 impl<'a> SubmitLine<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
         let mut words = line.split_ascii_whitespace().peekable();
-        let program = words.next()?.rsplit('/').next()?;
+        let program = base_name(words.next()?);
         let mut options = Vec::new();
         while let Some(word) = words.next_if(|word| word.starts_with('-')) {
             let (name, attached) = match word.strip_prefix("--") {

@@ -1,5 +1,7 @@
 //! The commands that start a parallel program.
 
+use jobgauge_model::base_name;
+
 use super::case::is_one_of;
 use crate::{Command, Word};
 
@@ -77,7 +79,7 @@ pub fn is_launcher(word: &str) -> bool {
     const LONGEST_NAME: usize = 255;
     let name =
         word[word.ceil_char_boundary(word.len().saturating_sub(LONGEST_NAME))..].to_lowercase();
-    let name = name.rsplit('/').next().unwrap_or_default();
+    let name = base_name(&name);
     is_one_of(name, PLAIN)
         || is_one_of(name, OTHERS)
         || (["mpirun", "mpiexec"].iter().any(|stem| name.contains(stem)) && !name.contains(' '))

@@ -106,13 +106,7 @@ fn keep_larger(kept: &mut Option<Stated<u32>>, new: Option<Stated<u32>>) {
     *kept = kept.take().into_iter().chain(new).max_by_key(|stated| stated.value);
 }
 
-/// A bare number is bytes, and `w` counts words of eight.
+/// The submit command is stricter than the records' reader: no fractions, spaces or `GiB`.
 fn size(text: &str) -> Option<Bytes> {
-    if text.contains(['.', 'i', ' ']) {
-        return None;
-    }
-    match text.strip_suffix(['w', 'W']) {
-        Some(words) => Some(Bytes::parse(words, Bytes::BYTE)?.times(8u32)),
-        None => Bytes::parse(text, Bytes::BYTE),
-    }
+    jobgauge_schedulers::pbs_size(text).filter(|_| !text.contains(['.', 'i', ' ']))
 }

@@ -1,6 +1,7 @@
 //! One simple command.
 
-use crate::word::base_name;
+use jobgauge_model::base_name;
+
 use crate::{Span, Word};
 
 /// After these, the command proper follows.

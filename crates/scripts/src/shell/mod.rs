@@ -5,9 +5,10 @@ mod reader;
 
 pub use command::Command;
 
+use jobgauge_model::base_name;
+
 use crate::Span;
 use crate::directive::{after_line, line_at};
-use crate::word::base_name;
 
 const SHELLS: [&str; 9] = ["sh", "bash", "dash", "ksh", "mksh", "zsh", "csh", "tcsh", "ash"];
 

@@ -1,10 +1,7 @@
 //! Figures that may be unknown, or only a lower bound.
 
 use jobgauge_model::{count, decimal};
-
-pub fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or("–".into(), |value| value.to_string())
-}
+use jobgauge_render::html::or_dash;
 
 pub fn figure(value: Option<f64>) -> String {
     or_dash(value.map(decimal))

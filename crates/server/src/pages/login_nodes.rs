@@ -4,9 +4,9 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::Html;
 use jobgauge_model::decimal;
+use jobgauge_render::html::or_dash;
 
 use super::clock::Clock;
-use super::figures::or_dash;
 use super::{Section, Shell};
 use crate::login_nodes::{Watched, all};
 use crate::{App, Failure, Visitor};

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ptr;
 
-use jobgauge_model::{Metric, Scope, Seconds, Series, Text, Thread, Timeline};
+use jobgauge_model::{Metric, Scope, Seconds, Series, Text, Thread, Timeline, mean};
 
 use crate::case::Case;
-use crate::curve::{mean, mean_in, windows};
+use crate::curve::{mean_in, windows};
 use crate::serial::Edges;
 use crate::workers::{LEAST_WORK, Workers, wanted};
 

@@ -1,11 +1,10 @@
 //! More threads that were ready to run than there were cores.
 
-use jobgauge_model::{Finding, Placement, Seconds, Severity, Thread, Unit, count, decimal};
+use jobgauge_model::{Finding, Placement, Seconds, Severity, Thread, Unit, count, decimal, mean};
 
 use super::{RULE, cause};
 use crate::case::{Case, Figure, words};
 use crate::crowding::Crowding;
-use crate::curve::mean;
 use crate::rules::{Checked, advise};
 use crate::run_queue::load;
 

@@ -1,4 +1,4 @@
-use jobgauge_model::{Scheduler, count};
+use jobgauge_model::{Scheduler, base_name, count};
 
 use super::{Case, Problem, Rule};
 use crate::check::case::is_one_of;
@@ -92,8 +92,7 @@ fn may_launch(case: &Case) -> bool {
     let words = case.work().flat_map(|command| &command.words);
     let mut texts = words.chain(case.variables.values().flatten().copied()).map(|word| &*word.text);
     let starts_itself = |command: &Command| {
-        let mut names =
-            command.words.iter().take(3).filter_map(|word| word.text.rsplit('/').next());
+        let mut names = command.words.iter().take(3).map(|word| word.base_name());
         let is_known = |name: &str| {
             SELF_STARTING.split_whitespace().any(|known| {
                 name.strip_prefix(known)
@@ -132,7 +131,7 @@ fn passes_nodes_on(case: &Case) -> bool {
 fn hands_over(case: &Case, command: &Command, last: Option<&Span>) -> bool {
     let first = command.words.iter().find(|word| !is_one_of(&word.text, "time exec nohup env"));
     let Some(first) = first.map(|word| &*word.text) else { return false };
-    let script = match first.rsplit('/').next().unwrap_or(first) {
+    let script = match base_name(first) {
         // What these read sets the environment up.
         "source" | "." | "eval" if last != Some(&command.span) => {
             return false;

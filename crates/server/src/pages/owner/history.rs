@@ -4,6 +4,7 @@ use jiff::tz::TimeZone;
 use jobgauge_model::{Seconds, Unit, count, decimal, percent};
 use jobgauge_render::chart::{ColumnChart, Layer};
 use jobgauge_render::csv::Table;
+use jobgauge_render::html::or_dash;
 use jobgauge_render::wording::quantity;
 use jobgauge_store::{Catalogue, CauseWaste, DayUsage, day_of};
 
@@ -11,7 +12,7 @@ use super::subject::Subject;
 use crate::Failure;
 use crate::pages::board::causes::Causes;
 use crate::pages::board::{Here, Panel, Tile, column};
-use crate::pages::figures::{figure, or_dash};
+use crate::pages::figures::figure;
 use crate::period::Period;
 
 pub const USAGE_COLUMNS: &str = "jobs,failed,core_hours,gpu_hours,waste_core_hours,\

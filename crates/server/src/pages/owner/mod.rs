@@ -13,12 +13,13 @@ use axum::routing::{get, post};
 use jobgauge_model::{Text, count, percent};
 use jobgauge_monitor::Monitor;
 use jobgauge_render::csv::Table;
+use jobgauge_render::html::or_dash;
 use jobgauge_store::{DayUsage, Principal, Sight};
 
 use super::board::causes::{Causes, table_over_time};
 use super::board::{self, Controls, Here, Panel, Tile, no_such_table};
 use super::desk::Effects;
-use super::figures::{figure, or_dash};
+use super::figures::figure;
 use super::links::Links;
 use super::notes::{NoteForm, Notes};
 use super::{Section, Shell};

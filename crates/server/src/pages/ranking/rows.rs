@@ -3,13 +3,14 @@
 use jobgauge_model::{count, percent, text};
 use jobgauge_monitor::Monitor;
 use jobgauge_render::csv::Table;
+use jobgauge_render::html::or_dash;
 use jobgauge_render::wording;
 use jobgauge_store::{CauseWaste, Note, NoteOn};
 
 use crate::Failure;
 use crate::pages::Shell;
 use crate::pages::board::causes::{Causes, WASTE_COLUMNS, hours};
-use crate::pages::figures::{figure, or_dash};
+use crate::pages::figures::figure;
 use crate::ranking::{Measure, Ranked, Ranking, Row};
 
 const MOST_NAMED_CAUSES: usize = 2;
