@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use jobgauge_model::{Hwthread, NodeSpec, Text};
+use jobgauge_model::{Hwthread, NodeSpec, Text, short_host};
 
 use crate::Root;
 use crate::fields::values;
@@ -26,7 +26,7 @@ pub fn node_spec(root: &Root) -> NodeSpec {
 
 /// Without its domain, as schedulers name nodes.
 pub fn host_name(root: &Root) -> Option<Text> {
-    root.read("proc/sys/kernel/hostname")?.trim().split('.').next().map(Text::from)
+    Some(short_host(root.read("proc/sys/kernel/hostname")?.trim()).into())
 }
 
 /// Those that are online, in the kernel's order.
@@ -80,6 +80,12 @@ mod tests {
         let cores: Vec<_> = hwthreads(&root).iter().map(|cpu| (cpu.id, cpu.core)).collect();
         assert_eq!(cores, [(0, 0), (1, 1), (2, 0), (3, 1)]);
         assert_eq!(host_name(&root).as_deref(), Some("node01"));
+    }
+
+    #[test]
+    fn a_host_named_by_its_address_keeps_all_of_it() {
+        let (_folder, root) = tree(&[("proc/sys/kernel/hostname", "10.0.3.17\n")]);
+        assert_eq!(host_name(&root).as_deref(), Some("10.0.3.17"));
     }
 
     #[test]

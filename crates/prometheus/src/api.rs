@@ -114,8 +114,9 @@ fn authorities(file: &Path) -> Result<RootCerts, String> {
         _ => None,
     };
     let pem = read(file)?;
+    let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
     let certificates: Vec<_> =
-        parse_pem(&pem).map_while(Result::ok).filter_map(certificate).collect();
+        parse_pem(pem).map_while(Result::ok).filter_map(certificate).collect();
     match certificates[..] {
         [] => Err(format!("{} holds no certificate in PEM form", file.display())),
         _ => Ok(RootCerts::new_with_certs(&certificates)),
@@ -125,4 +126,13 @@ fn authorities(file: &Path) -> Result<RootCerts, String> {
 fn read(file: &Path) -> Result<Vec<u8>, String> {
     let bytes = fs::File::open(file).and_then(|file| read_at_most(file, MOST_SETTINGS));
     bytes.map_err(|error| format!("{}: {error}", file.display()))
+}
+
+#[test]
+fn a_byte_order_mark_does_not_hide_the_first_authority() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let pem = "-----BEGIN CERTIFICATE-----\r\nAQID\r\n-----END CERTIFICATE-----\r\n";
+    fs::write(&file, format!("\u{feff}{pem}{pem}")).unwrap();
+    let Ok(RootCerts::Specific(found)) = authorities(file.path()) else { panic!() };
+    assert_eq!(found.iter().map(|it| it.der()).collect::<Vec<_>>(), [[1, 2, 3]; 2]);
 }

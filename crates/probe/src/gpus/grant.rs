@@ -86,7 +86,7 @@ fn gpu_file(root: &Root, path: &str) -> Option<String> {
     let text = read_if_public(root, Path::new(path).strip_prefix("/").ok()?)?;
     let lines: Vec<_> = text.lines().filter_map(|line| line.trim().rsplit_once("-gpu")).collect();
     let (here, is_one_node) = (host_name(root), lines.iter().all(|line| line.0 == lines[0].0));
-    let is_here = |host| is_one_node || here.as_deref().map(short_host) == Some(short_host(host));
+    let is_here = |host| is_one_node || here.as_deref() == Some(short_host(host));
     let numbers: Vec<_> = lines.iter().filter(|line| is_here(line.0)).map(|line| line.1).collect();
     Some(numbers.join(","))
 }
