@@ -1,35 +1,33 @@
-//! Which crate may import which, as ARCHITECTURE.md has it, and which files may be unsafe.
+//! Which crate imports which, as ARCHITECTURE.md has it, and which files may be unsafe.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-/// Each crate, and its imports beside `model`.
-const ALLOWED: &[(&str, &str)] = &[
+/// Each crate, and all that it imports.
+const IMPORTS: &[(&str, &str)] = &[
     ("model", ""),
-    ("schedulers", ""),
-    ("probe", ""),
-    ("recording", ""),
-    ("analysis", ""),
-    ("clustercockpit", ""),
-    ("prometheus", ""),
-    ("study", ""),
     ("client", ""),
-    ("ledger", ""),
-    ("demo", ""),
-    ("render", "study ledger"),
-    ("notify", "analysis render"),
-    ("calibrate", "probe"),
-    ("scripts", "schedulers"),
-    ("store", "ledger"),
-    ("agent", "probe recording client"),
-    (
-        "site",
-        "schedulers recording analysis render clustercockpit prometheus scripts ledger notify",
-    ),
-    ("identity", "site"),
-    ("monitor", "schedulers recording analysis clustercockpit prometheus site store ledger notify"),
+    ("schedulers", "model"),
+    ("probe", "model"),
+    ("recording", "model"),
+    ("analysis", "model"),
+    ("clustercockpit", "model"),
+    ("prometheus", "model"),
+    ("study", "model"),
+    ("ledger", "model"),
+    ("demo", "model"),
+    ("render", "model study ledger"),
+    ("notify", "model analysis render"),
+    ("calibrate", "model probe"),
+    ("scripts", "model schedulers"),
+    ("store", "model ledger"),
+    ("agent", "model probe recording client"),
+    ("site", "model schedulers recording analysis clustercockpit prometheus scripts ledger notify"),
+    ("identity", "model site"),
+    ("monitor", "model schedulers analysis clustercockpit prometheus site store ledger notify"),
     (
         "server",
-        "recording analysis render clustercockpit site store monitor study identity ledger notify",
+        "model recording analysis render clustercockpit site store monitor study identity ledger notify",
     ),
 ];
 
@@ -65,17 +63,16 @@ fn unsafe_code_stays_in_its_few_files() {
 }
 
 #[test]
-fn crates_import_only_what_they_may() {
+fn crates_import_exactly_what_is_listed() {
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     for folder in crates.read_dir().unwrap().flatten().filter(|f| f.file_name() != "jobgauge") {
-        let listed = ALLOWED.iter().find(|(name, _)| folder.file_name() == *name);
-        let (name, allowed) = listed.unwrap_or_else(|| panic!("{folder:?} is not listed"));
+        let listed = IMPORTS.iter().find(|(name, _)| folder.file_name() == *name);
+        let (name, expected) = listed.unwrap_or_else(|| panic!("{folder:?} is not listed"));
         let manifest = std::fs::read_to_string(folder.path().join("Cargo.toml")).unwrap();
         let manifest: toml::Table = manifest.parse().unwrap();
         let imports = manifest["dependencies"].as_table().unwrap().keys();
-        for import in imports.filter_map(|import| import.strip_prefix("jobgauge-")) {
-            let is_allowed = import == "model" || allowed.split(' ').any(|one| one == import);
-            assert!(is_allowed, "{name} may not import {import}");
-        }
+        let imports: BTreeSet<_> = imports.filter_map(|it| it.strip_prefix("jobgauge-")).collect();
+        let expected: BTreeSet<_> = expected.split_whitespace().collect();
+        assert_eq!(imports, expected, "the imports of {name}");
     }
 }

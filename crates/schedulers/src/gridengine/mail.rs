@@ -263,18 +263,30 @@ mod tests {
 
     #[test]
     fn a_folder_of_mails_gives_one_run_a_job() {
-        let names = ["14-killed", "1-complete", "14-aborted", "23-failed", "8-aborted"];
+        let names = [
+            "14-killed",
+            "1-complete",
+            "14-aborted",
+            "23-failed",
+            "5-complete",
+            "8-aborted",
+            "9-aborted",
+        ];
         let jobs = jobs(&names.map(captured).concat());
         let ends: Vec<_> = jobs.iter().map(|j| (j.id.as_str(), j.state, j.ending.cause)).collect();
         let expected = [
             ("1", State::Completed, None),
             ("14", State::Cancelled, None),
             ("23", State::Failed, Some(Cause::NotLaunched)),
+            ("5", State::Completed, None),
             ("8", State::Failed, Some(Cause::SomeLimit)),
+            ("9", State::Failed, Some(Cause::SomeLimit)),
         ];
         assert_eq!(ends, expected);
         assert_eq!(jobs[1].ending.remark.as_deref(), Some("was killed by alice@head"));
         assert!(jobs[2].ending.remark.as_ref().unwrap().contains("can't open output file"));
+        let times = |job: &Job| [job.elapsed, job.used.cpu].map(|time| time.unwrap().0);
+        assert_eq!([times(&jobs[3]), times(&jobs[5])], [[21.0, 20.0], [11.0, 10.0]]);
     }
 
     #[test]
