@@ -4,8 +4,7 @@ use compact_str::ToCompactString;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::constant::{self, Constant};
-use crate::{Bytes, HostList, Seconds, Text, Usage, text};
+use crate::{Bytes, Ending, HostList, Request, Resources, Seconds, State, Text, Usage, text};
 
 /// The cluster of whatever names none.
 pub const DEFAULT_CLUSTER: &str = "default";
@@ -128,124 +127,6 @@ pub struct ArrayTask {
     pub index: Option<u32>,
 }
 
-/// An allocation or, in a fix, the parts of one that should change. All are for the whole job.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Resources {
-    pub nodes: Option<u32>,
-    /// What the scheduler counts: CPUs or slots, which may be hardware threads.
-    pub cpus: Option<u32>,
-    pub gpus: Option<u32>,
-    pub mem: Option<Bytes>,
-    pub time_limit: Option<Seconds>,
-}
-
-impl Resources {
-    /// Fills the gaps in `self` from `other`.
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            nodes: self.nodes.or(other.nodes),
-            cpus: self.cpus.or(other.cpus),
-            gpus: self.gpus.or(other.gpus),
-            mem: self.mem.or(other.mem),
-            time_limit: self.time_limit.or(other.time_limit),
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-/// How the request was worded, so that a fix can be worded alike.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Request {
-    /// CPUs asked for. With SMT or whole nodes, more are allocated.
-    pub cpus: Option<u32>,
-    /// Slurm tasks, or PBS MPI processes.
-    pub tasks: Option<u32>,
-    /// PBS Pro's `select` chunks; `None` for Torque's `nodes=N:ppn=M`.
-    pub chunks: Option<u32>,
-    /// PBS's resources as the job wrote them, one `name=value` a line, so that a fix can keep
-    /// the parts that it does not change: `nodes=2:ppn=8:skylake`.
-    pub wording: Option<Text>,
-    /// Grid Engine's parallel environment.
-    pub parallel_env: Option<Text>,
-    pub mem_basis: Option<MemBasis>,
-    /// The resource that carried the memory request: `h_vmem`, `mem_free`, `pmem`.
-    #[serde(deserialize_with = "constant::word_if_any")]
-    pub mem_resource: Option<Constant>,
-    pub mem_limit: MemLimit,
-    /// The resource that carried the time limit, where there is a choice: `h_rt`, `s_rt`.
-    #[serde(deserialize_with = "constant::word_if_any")]
-    pub time_resource: Option<Constant>,
-    /// The GPU model (`a100`), where one is named.
-    pub gpu_type: Option<Text>,
-    /// The resource that carried the GPU request, where sites choose its name.
-    pub gpu_resource: Option<Text>,
-    /// The GPUs are MIG slices or shards, whose use nobody measures.
-    pub gpu_slices: bool,
-    /// It had its nodes to itself.
-    pub exclusive: Option<bool>,
-    pub interactive: bool,
-    /// It has no script, and the command that started it waits for it. Somebody may be typing.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub attached: bool,
-}
-
-/// What one unit of the memory request covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum MemBasis {
-    Job,
-    Node,
-    Cpu,
-    Gpu,
-}
-
-/// What the memory request is enforced on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum MemLimit {
-    #[default]
-    Resident,
-    /// Address space, as with `h_vmem` and `vmem`.
-    Virtual,
-    /// Nothing: it only picks a node, as with `mem_free`.
-    Advisory,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Ending {
-    /// As the scheduler prints it. Never one of PBS's negative codes, which go in `remark`.
-    pub exit_code: Option<i32>,
-    pub signal: Option<u8>,
-    /// The signal that ended a step or child, where the job itself only shows an exit code.
-    pub step_signal: Option<u8>,
-    pub cause: Option<Cause>,
-    /// The analysis worked the state out from usage and limits; the record only shows a kill.
-    pub is_inferred: bool,
-    /// The scheduler's own words, such as `failed 26: opening input/output file`, or why it waits.
-    pub remark: Option<Box<str>>,
-}
-
-/// What the scheduler or kernel says about an end, beyond the state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Cause {
-    /// Killed for passing a limit, without saying which.
-    SomeLimit,
-    CpuTimeLimit,
-    /// Killed for using more cores than it was given.
-    TooManyCores,
-    /// A step or process was killed for memory, whatever became of the job.
-    OomKill,
-    /// The job's script was never started: a bad folder or shell, or a failed prolog.
-    NotLaunched,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Files {
@@ -316,73 +197,5 @@ impl Source {
             Self::Agent => "agent",
             Self::Prometheus => "prometheus",
         }
-    }
-}
-
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum State {
-    Pending,
-    Running,
-    Suspended,
-    Completed,
-    Failed,
-    Timeout,
-    OutOfMemory,
-    Cancelled,
-    Preempted,
-    Requeued,
-    NodeFail,
-    #[default]
-    Unknown,
-}
-
-impl State {
-    pub const ALL: [Self; 12] = [
-        Self::Pending,
-        Self::Running,
-        Self::Suspended,
-        Self::Completed,
-        Self::Failed,
-        Self::Timeout,
-        Self::OutOfMemory,
-        Self::Cancelled,
-        Self::Preempted,
-        Self::Requeued,
-        Self::NodeFail,
-        Self::Unknown,
-    ];
-
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Running => "running",
-            Self::Suspended => "suspended",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Timeout => "timeout",
-            Self::OutOfMemory => "out-of-memory",
-            Self::Cancelled => "cancelled",
-            Self::Preempted => "preempted",
-            Self::Requeued => "requeued",
-            Self::NodeFail => "node-fail",
-            Self::Unknown => "unknown",
-        }
-    }
-
-    pub fn from_id(id: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|state| state.id() == id)
-    }
-
-    /// Waiting or under way.
-    pub fn is_active(self) -> bool {
-        matches!(self, Self::Pending | Self::Running | Self::Suspended)
-    }
-
-    /// It died, as opposed to being stopped by somebody.
-    pub fn is_failure(self) -> bool {
-        matches!(self, Self::Failed | Self::Timeout | Self::OutOfMemory | Self::NodeFail)
     }
 }

@@ -8,6 +8,7 @@ mod cluster;
 pub mod constant;
 mod coverage;
 mod detail;
+mod ending;
 mod energy;
 mod evidence;
 mod hosts;
@@ -18,6 +19,7 @@ mod numbers;
 mod overview;
 mod path;
 mod queue;
+mod request;
 mod samples;
 mod secret;
 mod snapshot;
@@ -32,19 +34,18 @@ pub use bounded::{MOST_SETTINGS, read_at_most, read_settings};
 pub use cluster::{NodeState, NodeStatus, Update};
 pub use coverage::Coverage;
 pub use detail::{Detail, MemoryDomain, Obstacle, Placement, Sensor, Thread, Unmeasured};
+pub use ending::{Cause, Ending, State};
 pub use energy::Energy;
 pub use evidence::{Evidence, JobOutput, Process, Reading, Skipped};
 pub use hosts::{HostList, HostListError, short_host};
-pub use job::{
-    ArrayTask, Cause, DEFAULT_CLUSTER, Ending, Files, FullestNode, Job, MemBasis, MemLimit,
-    Request, Resources, Scheduler, Source, State,
-};
+pub use job::{ArrayTask, DEFAULT_CLUSTER, Files, FullestNode, Job, Scheduler, Source};
 pub use metric::{Metric, Unit};
 pub use node::NodeSpec;
 pub use numbers::{count, decimal, id_list, mean, percent};
 pub use overview::{Failure, Group, GroupKind, Outlier, Overview, Percentiles, Saving, Totals};
 pub use path::base_name;
 pub use queue::{Offer, Queued, Standing};
+pub use request::{MemBasis, MemLimit, Request, Resources};
 pub use samples::{Channel, Delivery, Frame, Millis, Points};
 pub use secret::{find_secret, read_secret};
 pub use snapshot::{

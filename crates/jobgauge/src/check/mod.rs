@@ -3,6 +3,7 @@
 mod cluster;
 mod history;
 mod json;
+mod submitting;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
@@ -20,6 +21,7 @@ use jobgauge_site::Config;
 
 pub use self::cluster::Clusters;
 use self::history::Past;
+pub use self::submitting::before_submitting;
 use crate::console::{complain, terminal, unless_closed};
 use crate::host::this_host;
 use crate::lookup::Server;
@@ -122,36 +124,6 @@ pub fn main(args: &Args) -> Result<ExitCode, String> {
         true => HAS_ERRORS.into(),
         false => ExitCode::SUCCESS,
     })
-}
-
-/// Checks a script with the options of its submit command, and shows its errors and warnings on
-/// stderr. False if it has an error.
-pub fn before_submitting(
-    name: &str,
-    bytes: &[u8],
-    scheduler: Scheduler,
-    options: &[String],
-    config: &Config,
-) -> Result<bool, String> {
-    let parsed = Script::parse(bytes.into(), Some(scheduler));
-    let mut script = parsed.map_err(|error| format!("{name}: {error}"))?;
-    script.add_options(options);
-    script.drop_repeated_options();
-    let config = Config { scheduler: Some(scheduler), ..config.clone() };
-    let (path, host) = (Path::new(name), hurried_host(&config));
-    let mut clusters = Clusters::new(&config, Some(&host));
-    clusters.settle(&mut script);
-    let scripts = [(path, script)];
-    let past = Past::gather(&scripts, &[], None, &clusters)?;
-    let [(_, script)] = scripts;
-    let mut surroundings = surroundings(path, &script, &clusters, &past, &host);
-    // It is submitted from here, wherever it lies.
-    surroundings.folders.iter_mut().for_each(|folders| folders.is_submitted_here = true);
-    let mut checked = Checked::new(path, script, surroundings, &config);
-    checked.problems.retain(|problem| problem.severity != Severity::Note);
-    let style = style(&io::stderr(), false);
-    unless_closed(checked.write_problems(&mut io::stderr(), &style))?;
-    Ok(!checked.has_errors())
 }
 
 fn hurried_host(config: &Config) -> Host {

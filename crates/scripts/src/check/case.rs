@@ -10,6 +10,7 @@ use jobgauge_model::Scheduler;
 
 use super::History;
 use super::launch::Launch;
+use super::names::is_one_of;
 use crate::request::figure;
 use crate::{Command, Directive, Request, Script, Setting, Span, Splice, Submission, Word, marker};
 
@@ -250,22 +251,4 @@ fn source_names(command: &Command) -> impl Iterator<Item = String> {
         let is_name = function.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         is_name.then(|| format!("{function}.m"))
     })
-}
-
-pub fn is_one_of(name: &str, names: &str) -> bool {
-    names.contains(name) && names.split_ascii_whitespace().any(|known| known == name)
-}
-
-/// `a, b and c`, cut short if they are many.
-pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
-    const MOST: usize = 12;
-    let mut names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
-    if names.len() > MOST {
-        let more = names.drain(MOST - 1..).count();
-        names.push(format!("{more} more"));
-    }
-    match &names[..] {
-        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
-        _ => names.concat(),
-    }
 }

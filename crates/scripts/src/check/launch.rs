@@ -2,7 +2,7 @@
 
 use jobgauge_model::base_name;
 
-use super::case::is_one_of;
+use super::names::is_one_of;
 use crate::{Command, Word};
 
 /// They start one process for each task or slot, unless they are told otherwise.

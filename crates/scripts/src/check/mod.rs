@@ -2,6 +2,7 @@
 
 mod case;
 mod launch;
+mod names;
 mod outlook;
 mod problem;
 mod rules;

@@ -35,7 +35,7 @@ impl History {
             self.most_memory().map(|size| format!("{size} of {kind}")),
             self.most_busy_cores().map(|cores| format!("{} busy cores", decimal(cores))),
         ];
-        let figures = super::case::listed(figures.into_iter().flatten());
+        let figures = super::names::listed(figures.into_iter().flatten());
         let completed = self.runs.iter().filter(|run| run.state == State::Completed).count();
         let Job { id, state, .. } = &self.latest;
         match self.runs.len() as u64 {

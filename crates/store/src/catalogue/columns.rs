@@ -6,7 +6,8 @@ use jobgauge_model::{Job, Severity, State, Text};
 use sha2::{Digest, Sha256};
 
 use super::slice::day_of;
-use super::sql::{Cells, Param};
+use super::sql::Cells;
+use super::values::Param;
 use super::waste::causes::Causes;
 use super::{Origin, Run};
 use crate::Result;

@@ -33,6 +33,7 @@ mod task_ranges;
 #[cfg(test)]
 mod tests;
 mod usage;
+mod values;
 mod waste;
 
 use std::path::Path;

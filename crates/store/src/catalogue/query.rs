@@ -2,8 +2,8 @@
 
 use jobgauge_model::Text;
 
-use super::sql::{Param, Value};
 use super::tally::EVERYBODY;
+use super::values::{Param, Value};
 use crate::Sight;
 
 /// The values for the `?n` of one or several queries.

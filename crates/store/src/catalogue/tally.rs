@@ -8,7 +8,8 @@ use jobgauge_model::{State, Text};
 
 use super::blocks;
 use super::columns::{Columns, HOUR};
-use super::sql::{Param, Sql};
+use super::sql::Sql;
+use super::values::Param;
 use super::waste::causes::{Causes, DISMISSED, NO_FINDING};
 use crate::Result;
 

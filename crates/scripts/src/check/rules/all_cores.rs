@@ -1,7 +1,7 @@
 use jobgauge_model::count;
 
 use super::{Case, Problem, Rule};
-use crate::check::case::is_one_of;
+use crate::check::names::is_one_of;
 use crate::request::figure;
 use crate::{Command, Splice, Word};
 

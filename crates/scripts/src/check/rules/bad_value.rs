@@ -1,7 +1,7 @@
 use jobgauge_model::{Bytes, Scheduler};
 
 use super::{Case, Problem, Rule};
-use crate::check::case::is_one_of;
+use crate::check::names::is_one_of;
 use crate::{BadValue, Directive, Setting, Splice};
 
 pub const RULE: Rule = Rule {

@@ -2,7 +2,7 @@ use jobgauge_model::Scheduler;
 
 use super::too_large::Needs;
 use super::{Case, Problem, Rule};
-use crate::check::case::listed;
+use crate::check::names::listed;
 
 pub const RULE: Rule = Rule {
     id: "missing-project",

@@ -1,7 +1,7 @@
 use jobgauge_model::Scheduler;
 
 use super::{Case, Problem, Rule};
-use crate::check::case::is_one_of;
+use crate::check::names::is_one_of;
 use crate::request::figure;
 
 pub const RULE: Rule = Rule {

@@ -1,8 +1,8 @@
 use jobgauge_model::{Scheduler, base_name, count};
 
 use super::{Case, Problem, Rule};
-use crate::check::case::is_one_of;
 use crate::check::launch::is_launcher;
+use crate::check::names::is_one_of;
 use crate::{Command, Span, Word};
 
 pub const RULE: Rule = Rule {

@@ -2,7 +2,7 @@ use jobgauge_model::{Scheduler, Seconds, count};
 
 use super::too_large::FATE;
 use super::{Case, Problem, Rule};
-use crate::check::case::listed;
+use crate::check::names::listed;
 use crate::{JobClass, JobKind, Stated};
 
 pub const RULE: Rule = Rule {

@@ -1,8 +1,8 @@
 use jobgauge_model::{Scheduler, Severity, count};
 
 use super::{Case, Problem, Rule};
-use crate::check::case::is_one_of;
 use crate::check::launch::Launch;
+use crate::check::names::is_one_of;
 use crate::request::figure;
 use crate::{Command, Span, Word};
 

@@ -1,7 +1,7 @@
 use jobgauge_model::{Bytes, MemBasis, Scheduler, count};
 
 use super::{Case, Problem, Rule};
-use crate::check::case::listed;
+use crate::check::names::listed;
 use crate::request::{figure, grid_engine_size};
 use crate::{NodeClass, Stated};
 

@@ -4,7 +4,7 @@ use jobgauge_model::Scheduler;
 
 use super::{Case, Problem, Rule};
 use crate::Word;
-use crate::check::case::listed;
+use crate::check::names::listed;
 use crate::check::spelling::closest;
 
 pub const RULE: Rule = Rule {

@@ -1,7 +1,7 @@
 use jobgauge_model::{Scheduler, Severity};
 
 use super::{Case, Problem, Rule};
-use crate::check::case::{is_one_of, listed};
+use crate::check::names::{is_one_of, listed};
 use crate::check::spelling::{is_sure_slip, nearest};
 use crate::options::{self, slurm};
 use crate::{Directive, Script, Setting, Span, marker};

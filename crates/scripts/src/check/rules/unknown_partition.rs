@@ -2,7 +2,7 @@ use jobgauge_model::Scheduler;
 
 use super::{Case, Problem, Rule};
 use crate::Span;
-use crate::check::case::listed;
+use crate::check::names::listed;
 use crate::check::spelling::closest;
 
 pub const RULE: Rule = Rule {

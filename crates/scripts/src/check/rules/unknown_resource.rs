@@ -1,7 +1,7 @@
 use jobgauge_model::Scheduler;
 
 use super::{Case, Problem, Rule};
-use crate::check::case::{is_one_of, listed};
+use crate::check::names::{is_one_of, listed};
 use crate::check::spelling::{closest, is_sure_slip};
 use crate::{Item, Splice};
 

@@ -2,7 +2,7 @@ use jobgauge_model::{Scheduler, count};
 
 use super::{Case, Problem, Rule};
 use crate::Word;
-use crate::check::case::is_one_of;
+use crate::check::names::is_one_of;
 
 pub const RULE: Rule = Rule {
     id: "unused-task-id",

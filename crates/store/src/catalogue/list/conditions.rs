@@ -12,7 +12,8 @@ use crate::catalogue::columns::{FOREVER, HOUR, NEVER, PROBLEMS, REACHES, UNBOUND
 use crate::catalogue::marks::{self, Kind};
 use crate::catalogue::names::Pattern;
 use crate::catalogue::query::Arguments;
-use crate::catalogue::sql::{Param, Sql};
+use crate::catalogue::sql::Sql;
+use crate::catalogue::values::Param;
 use crate::catalogue::waste::causes::kin_mark;
 use crate::{Error, Result, Sight};
 

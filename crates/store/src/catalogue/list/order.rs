@@ -10,7 +10,8 @@ use super::{Sort, SortKey};
 use crate::catalogue::columns::NEVER;
 use crate::catalogue::means;
 use crate::catalogue::query::Arguments;
-use crate::catalogue::sql::{Cells, Value};
+use crate::catalogue::sql::Cells;
+use crate::catalogue::values::Value;
 use crate::{Error, Result};
 
 const CURSOR_VERSION: u8 = 1;

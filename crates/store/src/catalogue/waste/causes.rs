@@ -20,12 +20,12 @@ pub fn is_ranked(cause: &str) -> bool {
 }
 
 /// Core-, GPU- and GiB-milliseconds.
-pub type Millis = [u64; 3];
+pub type WasteMillis = [u64; 3];
 
 /// All of a run's waste, and its findings. It is a column of the run, as JSON, so that a dismissal
 /// needs no body.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Causes(Millis, Vec<Entry>);
+pub struct Causes(WasteMillis, Vec<Entry>);
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Entry {
@@ -33,7 +33,7 @@ struct Entry {
     rule: Text,
     /// `None` for a note, which only says what may have been wasted.
     #[serde(rename = "w", default, skip_serializing_if = "Option::is_none")]
-    cost: Option<Millis>,
+    cost: Option<WasteMillis>,
     #[serde(rename = "d", default, skip_serializing_if = "std::ops::Not::not")]
     is_dismissed: bool,
 }
@@ -43,7 +43,7 @@ pub struct Share<'a> {
     pub cause: &'a str,
     /// One of a run's ranked shares is, so that runs can be counted over all causes.
     pub is_first: bool,
-    pub millis: Millis,
+    pub millis: WasteMillis,
 }
 
 impl Share<'_> {
@@ -61,10 +61,10 @@ impl Causes {
         findings.sort_by_key(|finding| finding.severity == Severity::Error);
         let entries = findings.into_iter().map(|finding| Entry {
             rule: finding.rule.into(),
-            cost: (finding.severity != Severity::Note).then(|| millis(finding.waste)),
+            cost: (finding.severity != Severity::Note).then(|| waste_millis(finding.waste)),
             is_dismissed: false,
         });
-        Self(millis(verdict.waste), entries.collect())
+        Self(waste_millis(verdict.waste), entries.collect())
     }
 
     pub fn read(column: &str) -> Self {
@@ -94,15 +94,15 @@ impl Causes {
     /// They add up to the run's waste. Findings overlap, so each gets what it costs beyond those
     /// before it.
     pub fn shares(&self) -> Vec<Share<'_>> {
-        let mut explained = Millis::default();
-        let mut beyond = |cost: Millis| -> Millis {
+        let mut explained = WasteMillis::default();
+        let mut beyond = |cost: WasteMillis| -> WasteMillis {
             std::array::from_fn(|kind| {
                 let more = cost[kind].saturating_sub(explained[kind]);
                 explained[kind] += more;
                 more
             })
         };
-        let (mut shares, mut dismissed) = (Vec::<Share>::new(), None::<Millis>);
+        let (mut shares, mut dismissed) = (Vec::<Share>::new(), None::<WasteMillis>);
         for Entry { rule, cost, is_dismissed } in &self.1 {
             match *cost {
                 Some(cost) if *is_dismissed => {
@@ -141,7 +141,7 @@ pub fn kin_mark(kin: i64) -> Text {
     Kind::Kin.mark(&text!("{kin}"))
 }
 
-fn millis(waste: Waste) -> Millis {
+fn waste_millis(waste: Waste) -> WasteMillis {
     let hours = [waste.core_hours, waste.gpu_hours, waste.gib_hours];
     hours.map(|hours| whole(hours.unwrap_or(0.0) * HOUR as f64) as u64)
 }

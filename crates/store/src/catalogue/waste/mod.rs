@@ -8,8 +8,9 @@ use jobgauge_model::{Seconds, Text, Waste};
 
 use self::causes::{Causes, DISMISSED, hours, is_ranked};
 use super::query::Arguments;
-use super::sql::{Cells, FromCell, Sql};
+use super::sql::{Cells, Sql};
 use super::tally::WASTE;
+use super::values::FromCell;
 use super::{Catalogue, Grouping, RunId, Slice, blocks};
 use crate::{Result, Sight};
 
