@@ -3,14 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jobgauge_analysis::{kin, workflow_step};
+use jobgauge_analysis::{kin, weight, workflow_step};
 use jobgauge_model::{
     DEFAULT_CLUSTER, Edit, FAULTS_OF_NODES, Finding, GroupKind, Job, Report, Safety, SiteWords,
-    Waste, count, percent,
+    Waste, count, encoded, percent,
 };
 use jobgauge_render::text::harmless;
 use jobgauge_render::wording;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
 use crate::policy::waste_of;
@@ -132,13 +131,6 @@ fn total<'a>(runs: impl Iterator<Item = &'a Told<'a>>) -> Waste {
     runs.fold(Waste::default(), |sum, run| sum + run.waste())
 }
 
-/// For ordering only: a GPU goes with about 16 cores, and a core with 4 GiB.
-fn weight(waste: Waste) -> f64 {
-    let [cores, gpus, gib] =
-        [waste.core_hours, waste.gpu_hours, waste.gib_hours].map(Option::unwrap_or_default);
-    cores + gpus * 16.0 + gib / 4.0
-}
-
 impl Item {
     /// There is at least one run, and the costliest comes first.
     fn new(runs: &[&Told], letter: &Letter) -> Self {
@@ -210,9 +202,8 @@ fn title(runs: &[&Told]) -> String {
 
 impl Run {
     fn new(job: &Job, runs: usize, letter: &Letter) -> Self {
-        const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-        let [cluster, id] = [job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER), &job.id]
-            .map(|part| utf8_percent_encode(part, SEGMENT));
+        let [cluster, id] =
+            [job.cluster.as_deref().unwrap_or(DEFAULT_CLUSTER), &job.id].map(encoded);
         // A hook may only guess the start, and its run is the latest anyway.
         let start = job.start.filter(|_| letter.kind != Kind::EndOfJob);
         let start = start.map(|at| format!("?start={}", at.as_second())).unwrap_or_default();
