@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use foldhash::HashMap;
 use jobgauge_model::{Channel, Text};
 
+use super::affix;
 use super::plain::Plain;
 
 /// Past this, it is not kept for the next body. A kind of node takes about 250 kB.
@@ -70,10 +71,11 @@ impl Known {
         })
     }
 
+    #[inline(always)]
     pub fn meaning(&self, line: &Plain) -> Option<&Meaning> {
         let (text, meaning) = self.meanings.get(&self.hash_of(line))?;
         let [before, after] = line.around_host;
-        (text.strip_prefix(before) == Some(after)).then_some(meaning)
+        affix::are_equal(affix::after(before, text)?, after).then_some(meaning)
     }
 
     pub fn learn(&mut self, line: &Plain, meaning: Meaning) {
@@ -95,6 +97,7 @@ impl Known {
         })
     }
 
+    #[inline(always)]
     fn hash_of(&self, Plain { around_host: [before, after], .. }: &Plain) -> u64 {
         let mut hasher = self.meanings.hasher().build_hasher();
         hasher.write(before.as_bytes());

@@ -2,6 +2,7 @@
 //!
 //! `cpu_user,hostname=n001,type=hwthread,type-id=3,unit=Percent value=97.5 1750000020`
 
+mod affix;
 mod frames;
 mod known;
 mod plain;

@@ -3,6 +3,7 @@
 use jobgauge_model::short_host;
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
+use super::affix;
 use super::syntax::{MOST_NAME_BYTES, number};
 
 /// `measurement,tags value=number timestamp`, with nothing escaped.
@@ -41,10 +42,10 @@ impl<'a> Plain<'a> {
     /// does not look for spaces and escapes, so it holds only if the line's meaning is known.
     pub fn followed_by(&self, line: &'a str) -> Option<Self> {
         let (lead, host_bytes) = self.lead;
-        let rest = line.strip_suffix(self.ending)?;
+        let rest = affix::before(self.ending, line)?;
         let (head, value) = rest.split_at(memrchr(b'=', rest.as_bytes())? + 1);
         let head = head.strip_suffix(" value=").filter(|head| head.len() <= MOST_NAME_BYTES)?;
-        let after = head[head.bytes().position(|byte| byte == b',')?..].strip_prefix(lead)?;
+        let after = affix::after(lead, &head[memchr(b',', head.as_bytes())?..])?;
         let before = &head[..head.len() - after.len() - host_bytes];
         let value = number(value).filter(|value| value.is_finite())?;
         let is_whole_name = after.is_empty() || after.starts_with(',');

@@ -150,18 +150,23 @@ impl<'a> Rest<'a> {
     }
 }
 
+#[inline]
 pub fn number(written: &str) -> Option<f64> {
+    written.parse().ok().or_else(|| integer_or_boolean(written))
+}
+
+fn integer_or_boolean(written: &str) -> Option<f64> {
     if let Some(digits) = written.strip_suffix('i') {
         return digits.parse::<i64>().ok().map(|integer| integer as f64);
     }
     if let Some(digits) = written.strip_suffix('u') {
         return digits.parse::<u64>().ok().map(|integer| integer as f64);
     }
-    written.parse().ok().or(match written {
+    match written {
         "t" | "T" | "true" | "True" | "TRUE" => Some(1.0),
         "f" | "F" | "false" | "False" | "FALSE" => Some(0.0),
         _ => None,
-    })
+    }
 }
 
 /// Short, and safe in a log.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::Read;
+use std::mem;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -19,13 +20,11 @@ use crate::limits::Claim;
 /// No text begins so, and not every sender says what it sends.
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const LONGEST_DISCARD: Duration = Duration::from_secs(5);
-/// Of a length that is only announced, and not yet claimed.
-const MOST_RESERVED: usize = 64 << 10;
 const UNPACKED_AT_ONCE: u64 = 1 << 20;
 
 /// A body as it was sent. Its memory counts, unpacked too, for as long as this lives.
 pub struct Packed {
-    bytes: Vec<u8>,
+    bytes: axum::body::Bytes,
     is_gzip: bool,
     most: usize,
     claim: Claim,
@@ -66,21 +65,27 @@ impl Packed {
             return Err(refuse(unsent.unwrap_or(body), too_large("the body", most)).await);
         }
 
-        let mut bytes = Vec::with_capacity(announced.unwrap_or(0).min(MOST_RESERVED));
+        // A body that comes in one piece is not copied.
+        let (mut earlier, mut last) = (Vec::new(), axum::body::Bytes::new());
         let claim = Claim::default();
         while let Some(frame) = body.frame().await {
             let broken = |cause| Failure::bad_request(format!("the body broke off: {cause}"));
             let data = frame.map_err(broken)?.into_data().unwrap_or_default();
-            let room = match bytes.len() + data.len() > most {
+            let room = match earlier.len() + last.len() + data.len() > most {
                 true => Err(too_large("the body", most)),
                 false => claim.add(data.len()),
             };
             if let Err(failure) = room {
-                drop((bytes, claim));
+                drop((earlier, last, claim));
                 return Err(refuse(body, failure).await);
             }
-            bytes.extend_from_slice(&data);
+            earlier.extend_from_slice(&mem::replace(&mut last, data));
         }
+        if !earlier.is_empty() {
+            earlier.extend_from_slice(&last);
+            last = earlier.into();
+        }
+        let bytes = last;
         Ok(Self { is_gzip: is_gzip || bytes.starts_with(GZIP_MAGIC), bytes, most, claim })
     }
 
@@ -96,9 +101,9 @@ impl Packed {
     /// Takes time, so it belongs on a blocking thread.
     pub fn unpack(&self) -> Result<Cow<'_, [u8]>, Failure> {
         if !self.is_gzip {
-            return Ok(self.bytes.as_slice().into());
+            return Ok(self.bytes[..].into());
         }
-        let (mut bytes, mut unpacked) = (Vec::new(), MultiGzDecoder::new(self.bytes.as_slice()));
+        let (mut bytes, mut unpacked) = (Vec::new(), MultiGzDecoder::new(&self.bytes[..]));
         let broken = |cause| Failure::bad_request(format!("the body is not whole gzip: {cause}"));
         loop {
             match unpacked

@@ -235,9 +235,10 @@ fn open_file(path: &Path, may_create: bool) -> Result<Option<Connection>> {
     connection.busy_timeout(PATIENCE)?;
     connection.set_prepared_statement_cache_capacity(32);
     // Transactions are short, and spilling would write the very pages that a vacuum cuts off.
+    // A longer log spares syncs, and the copying of the pages that each commit changes.
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA cache_spill = OFF;
-         PRAGMA journal_size_limit = 67108864",
+         PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864",
     )?;
     let version = |connection: &Connection| {
         connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
