@@ -21,7 +21,7 @@ pub struct Io {
 impl Io {
     /// Only root may read that of a zombie or a set-uid program.
     pub fn read(root: &Root, pid: Pid) -> Option<Self> {
-        Self::parse(&root.read(format!("proc/{pid}/io"))?)
+        Self::parse(&root.read_record(format!("proc/{pid}/io"))?)
     }
 
     /// Reaps a child through `reap`, and gives the I/O that this added to our own. It is the only

@@ -12,6 +12,8 @@ pub struct NodeMemory {
     /// Without the cache that can be dropped.
     pub used: Bytes,
     pub swap_used: Option<Bytes>,
+    /// As [`node_shared_memory`] gives it.
+    pub shared: Option<Bytes>,
 }
 
 impl NodeMemory {
@@ -28,6 +30,7 @@ impl NodeMemory {
             used: field("MemTotal:")?
                 .saturating_sub(field("MemAvailable:").or_else(free_or_cache)?),
             swap_used: swap.map(|(total, free)| total.saturating_sub(free)),
+            shared: field("Shmem:"),
         })
     }
 }

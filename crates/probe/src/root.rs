@@ -7,6 +7,9 @@ use std::sync::Arc;
 
 use crate::Gate;
 
+/// More than a process's `status` has, unless it is in hundreds of groups.
+const RECORD_BYTES: usize = 4096;
+
 #[derive(Clone, Debug)]
 pub struct Root {
     folder: Arc<Path>,
@@ -64,6 +67,16 @@ impl Root {
         Some(String::from_utf8(bytes).unwrap_or_else(lossy))
     }
 
+    /// For a file that the kernel writes in one piece, so that a short read has met its end. A
+    /// list such as `maps` comes in pieces.
+    pub(crate) fn read_record(&self, below: impl AsRef<Path>) -> Option<String> {
+        let mut bytes = [0; RECORD_BYTES];
+        match self.access(&below, |path| File::open(path).ok()?.read(&mut bytes).ok())? {
+            RECORD_BYTES => self.read(below),
+            length => Some(String::from_utf8_lossy(&bytes[..length]).into()),
+        }
+    }
+
     pub(crate) fn names_in(&self, below: impl AsRef<Path>) -> impl Iterator<Item = String> {
         self.list(below, |entry| entry.file_name().into_string().ok()).into_iter()
     }
@@ -76,5 +89,14 @@ impl Root {
         let entries =
             |path: &Path| Some(fs::read_dir(path).ok()?.flatten().filter_map(pick).collect());
         self.access(below, entries).unwrap_or_default()
+    }
+}
+
+#[test]
+fn a_record_of_any_length_is_read_whole() {
+    for length in [0, 1, RECORD_BYTES - 1, RECORD_BYTES, 3 * RECORD_BYTES] {
+        let text = "x".repeat(length);
+        let (_folder, root) = crate::testing::tree(&[("status", &text)]);
+        assert_eq!(root.read_record("status"), Some(text));
     }
 }

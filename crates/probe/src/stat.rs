@@ -60,7 +60,7 @@ impl Effort {
 
 impl Stat {
     pub fn read(root: &Root, pid: Pid) -> Option<Self> {
-        Self::parse(&root.read(format!("proc/{pid}/stat"))?)
+        Self::parse(&root.read_record(format!("proc/{pid}/stat"))?)
     }
 
     /// A time such as [`Self::started`], in the terms of [`crate::uptime`].

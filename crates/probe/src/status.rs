@@ -27,7 +27,7 @@ pub struct Resident {
 
 impl Status {
     pub fn read(root: &Root, pid: Pid) -> Option<Self> {
-        root.read(format!("proc/{pid}/status")).map(|text| Self::parse(&text))
+        root.read_record(format!("proc/{pid}/status")).map(|text| Self::parse(&text))
     }
 
     fn parse(text: &str) -> Self {

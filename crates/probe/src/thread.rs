@@ -53,7 +53,7 @@ impl Task {
     }
 
     fn read(self, root: &Root, file: &str) -> Option<String> {
-        root.read(format!("proc/{}/task/{}/{file}", self.process, self.thread))
+        root.read_record(format!("proc/{}/task/{}/{file}", self.process, self.thread))
     }
 }
 

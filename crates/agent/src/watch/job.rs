@@ -168,7 +168,7 @@ impl Job {
             return None;
         }
 
-        let (mem, swap, sizes) = self.measure_memory(root, budget_clock);
+        let (mem, swap, sizes) = self.measure_memory(root, node, budget_clock);
         self.top.update(&self.members, &sizes, self.inside.runnable(), now);
         self.hwthreads.extend(self.inside.runnable().iter().filter_map(|thread| thread.hwthread));
         self.update_snapshot(totals, mem, swap, node.hwthread_count());
@@ -225,6 +225,7 @@ impl Job {
     fn measure_memory(
         &mut self,
         root: &Root,
+        node: &Node,
         budget_clock: Duration,
     ) -> (Option<Bytes>, Option<Bytes>, Vec<Bytes>) {
         if self.usage.mem.is_some() || self.members.is_empty() {
@@ -234,7 +235,7 @@ impl Job {
         }
         let memory = self.memory.get_or_insert_with(|| Memory::new(root));
         let written = Bytes(self.counted.written.unwrap_or(0));
-        let level = memory.measure(&self.members, written, budget_clock);
+        let level = memory.measure(&self.members, written, node.shared_memory(), budget_clock);
         (Some(level.now), Some(level.swap), level.of_each)
     }
 

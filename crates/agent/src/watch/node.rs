@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobgauge_model::{Metric, NodeSnapshot, NodeSpec, SourceProblem, Unit};
+use jobgauge_model::{Bytes, Metric, NodeSnapshot, NodeSpec, SourceProblem, Unit};
 use jobgauge_probe::{CpuTime, CpuTimes, Devices, FabricPort, NodeMemory, Root, Stalls, Traffic};
 use jobgauge_probe::{load_average, node_spec};
 
@@ -26,6 +26,7 @@ struct Reading {
     at: Duration,
     cpu: Option<CpuTimes>,
     stalls: Stalls,
+    memory: Option<NodeMemory>,
     disks: Option<Vec<Traffic>>,
     network: Option<Vec<Traffic>>,
 }
@@ -56,16 +57,22 @@ impl Node {
         self.latest.cpu.as_ref()
     }
 
+    /// As last measured.
+    pub fn shared_memory(&self) -> Option<Bytes> {
+        self.latest.memory?.shared
+    }
+
     /// The snapshot lacks what only the agent as a whole knows.
     pub fn measure(&mut self, root: &Root, at: Duration) -> (Values, NodeSnapshot) {
         let reading = Reading {
             at,
             cpu: CpuTimes::read(root),
             stalls: Stalls::of_node(root),
+            memory: NodeMemory::read(root),
             disks: self.disks.disks(root),
             network: self.interfaces.interfaces(root),
         };
-        let (memory, load) = (NodeMemory::read(root), load_average(root));
+        let (memory, load) = (reading.memory, load_average(root));
         let before = std::mem::replace(&mut self.latest, reading);
         let (now, span) = (&self.latest, Span(at.saturating_sub(before.at)));
         let online = |reading: &Reading| reading.cpu.as_ref().map(|cpu| cpu.hwthreads.len());

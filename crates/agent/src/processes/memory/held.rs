@@ -73,15 +73,15 @@ impl Held {
         self.spent
     }
 
-    /// `written` and `peak` are the tree's so far.
+    /// `node` is the node's total, and `written` and `peak` are the tree's so far.
     pub fn measure(
         &mut self,
+        node: Bytes,
         members: &[Member],
         written: Bytes,
         peak: Bytes,
         now: Duration,
     ) -> Amount {
-        let Some(node) = node_shared_memory(&self.root) else { return Amount::default() };
         let moved = Bytes(node.0.abs_diff(self.node_at_count.0));
         let rise = node.saturating_sub(self.node_at_start);
         let is_urgent = rise > self.highest_rise + peak.max(self.highest_rise) * URGENT_RISE;

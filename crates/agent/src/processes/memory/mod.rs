@@ -97,8 +97,14 @@ impl Memory {
         self.peak = self.peak.max(needed_at(high_water, self.most_files, self.peak));
     }
 
-    /// `written` is all that the tree has written so far.
-    pub fn measure(&mut self, members: &[Member], written: Bytes, now: Duration) -> Level {
+    /// `written` is all that the tree has written so far, and `node_shared` everyone's shared memory.
+    pub fn measure(
+        &mut self,
+        members: &[Member],
+        written: Bytes,
+        node_shared: Option<Bytes>,
+        now: Duration,
+    ) -> Level {
         self.read_residents(members);
         let resident: Bytes = self.footprints.values().map(|one| one.resident.needed()).sum();
         let is_in_doubt = self.perhaps_repeated(resident) > (resident * TOLERANCE).max(Bytes::MIB);
@@ -117,8 +123,9 @@ impl Memory {
             self.mapped_meanwhile = Bytes(0);
             self.footprints.values_mut().for_each(Footprint::forget_shares);
         }
-        let held = self.held.measure(members, written, self.peak, now);
-        let level = self.level(members, held);
+        let held =
+            node_shared.map(|node| self.held.measure(node, members, written, self.peak, now));
+        let level = self.level(members, held.unwrap_or_default());
         self.peak = self.peak.max(level.highest);
         level
     }

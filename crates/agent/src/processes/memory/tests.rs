@@ -72,7 +72,8 @@ impl Node {
     }
 
     fn highest(&mut self, members: &[Member], now: Duration) -> u64 {
-        self.memory.measure(members, self.written, now).highest.0 >> 20
+        let shared = jobgauge_probe::node_shared_memory(&Root::new(self.folder.path()));
+        self.memory.measure(members, self.written, shared, now).highest.0 >> 20
     }
 }
 

@@ -10,7 +10,7 @@ mod tree;
 use std::time::Duration;
 
 use jobgauge_model::{Bytes, Detail};
-use jobgauge_probe::{CpuTimes, Pid, Root};
+use jobgauge_probe::{CpuTimes, Pid, Root, node_shared_memory};
 use jobgauge_recording::{Exit, Sample, Summary};
 
 use self::backstop::Backstop;
@@ -88,7 +88,8 @@ impl Sampler {
             self.backstop.is_not_needed_at(now);
         }
         total += self.inside.look(&self.root, members, now);
-        let level = self.memory.measure(members, Bytes(total.written.unwrap_or(0)), now);
+        let written = Bytes(total.written.unwrap_or(0));
+        let level = self.memory.measure(members, written, node_shared_memory(&self.root), now);
         self.programs.update(members, &level.of_each);
         self.launchers.update(members);
         let memory = Whereabouts::Processes { members, resident: level.now, clock: now };
