@@ -3,9 +3,9 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use jobgauge_model::{Evidence, Job, Reading, Text};
+use jobgauge_model::{Evidence, Job, Reading, Text, lock};
 
 use crate::allocation::Allocation;
 use crate::cluster::Cluster;
@@ -161,7 +161,7 @@ impl Archive {
             .filter(|path| path.is_file())
             .filter_map(|path| {
                 let read = |path: &PathBuf| Cluster::read(path, reading).map(Arc::new);
-                let mut clusters = self.clusters.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut clusters = lock(&self.clusters);
                 clusters.entry(path).or_insert_with_key(read).clone()
             })
             .find(|cluster| name.is_none_or(|name| cluster.name == name))

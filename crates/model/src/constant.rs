@@ -5,7 +5,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+
+use crate::lock;
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -48,7 +50,7 @@ impl Pool {
     }
 
     fn keep(&self, text: &str) -> Option<Constant> {
-        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&self.kept);
         if let Some(known) = kept.get(text) {
             return Some(known);
         }

@@ -21,10 +21,11 @@ mod series;
 mod sparks;
 mod timelines;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use jobgauge_model::lock;
 use jobgauge_site::{Config, QuotaReader};
 use jobgauge_store::Store;
 
@@ -91,9 +92,4 @@ impl Monitor {
             }
         }
     }
-}
-
-/// What the locks here guard is of use even after a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
+use jobgauge_model::lock;
 use lettre::Address;
 use serde::Deserialize;
 
@@ -71,7 +72,7 @@ impl AddressBook {
     fn in_file(&self, user: &str) -> Result<Option<Address>, SetupError> {
         let Some(path) = &self.config.file else { return Ok(None) };
         let changed = path.metadata().and_then(|file| file.modified()).ok();
-        let mut listed = self.listed.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut listed = lock(&self.listed);
         if changed.is_none() || listed.0 != changed {
             *listed = (changed, entries(path, &read_text(path)?)?);
         }

@@ -4,8 +4,10 @@
 //! interrupted.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
+
+use jobgauge_model::lock;
 
 /// When this many files hang that differ only in their numbers, all such files are left alone.
 const MOST_OF_A_KIND: usize = 4;
@@ -70,7 +72,7 @@ impl Gate {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use jobgauge_model::lock;
 use jobgauge_monitor::Monitor;
 
 use crate::Stop;
@@ -48,7 +49,7 @@ impl Duty {
                 let asked = Instant::now();
                 if let Ok(is_ours) = catalogue.lease(&name, &HOLDER, TERM) {
                     let end = if is_ours { asked + TERM - RENEWAL } else { asked };
-                    *until.lock().unwrap_or_else(PoisonError::into_inner) = end;
+                    *lock(&until) = end;
                     match (std::mem::replace(&mut was_ours, is_ours), is_ours) {
                         (false, true) => tracing::info!(duty = name, "taken over"),
                         (true, false) => tracing::warn!(duty = name, "lost to another server"),
@@ -65,9 +66,7 @@ impl Duty {
     }
 
     pub fn is_ours(&self) -> bool {
-        self.0.as_ref().is_none_or(|claim| {
-            Instant::now() < *claim.ours_until.lock().unwrap_or_else(PoisonError::into_inner)
-        })
+        self.0.as_ref().is_none_or(|claim| Instant::now() < *lock(&claim.ours_until))
     }
 
     /// Returns once it is ours, or with false if the server is to end first.

@@ -1,9 +1,9 @@
 //! How each cluster and partition of a site words a request.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
-use jobgauge_model::{Edit, Job, Resources, Scheduler, Text};
+use jobgauge_model::{Edit, Job, Resources, Scheduler, Text, lock};
 use jobgauge_schedulers::{Host, batch_system, threads_env};
 use jobgauge_scripts::{Submission, fix};
 
@@ -27,7 +27,7 @@ impl<'a> Dialects<'a> {
 
     /// The rules that the job's next submission, with `change`, has to keep.
     pub fn rules(&self, job: &Job, change: &Resources) -> Arc<Submission> {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.known);
         let rules =
             known.entry((job.cluster.clone(), job.partition.clone())).or_insert_with(|| {
                 self.config.submission(job.cluster.as_deref(), job.partition.as_deref()).into()

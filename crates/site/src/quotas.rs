@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use jiff::Timestamp;
 use jobgauge_ledger::quota::{self, Holder, Quota, QuotaCommand, Quotas};
 use jobgauge_ledger::{By, Question, Statement};
-use jobgauge_model::{Job, Verdict};
+use jobgauge_model::{Job, Verdict, lock};
 use jobgauge_schedulers::{AskError, Host};
 
 use crate::{Config, user_name};
@@ -126,7 +126,7 @@ impl QuotaReader {
 
     fn recent(&self, holder: &Holder, commands: &[QuotaCommand]) -> Quotas {
         let answer = {
-            let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut answers = lock(&self.answers);
             answers.retain(|_, (asked, _)| asked.elapsed() < FRESH_FOR);
             answers.entry(holder.clone()).or_insert((Instant::now(), Arc::default())).1.clone()
         };

@@ -24,7 +24,8 @@ use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use jobgauge_model::lock;
 
 pub use access::{Principal, Role, Sight};
 pub use archive::{Archives, JobSeries};
@@ -127,9 +128,4 @@ fn lock_file(file: File) -> io::Result<Option<File>> {
 /// For its owner's eyes only, unless it is there already.
 fn make_private_folder(folder: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::at(folder))
-}
-
-/// No panic can leave what a lock here guards half changed: a transaction is rolled back.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

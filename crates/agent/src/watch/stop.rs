@@ -4,6 +4,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{io, thread};
 
+use jobgauge_model::lock;
 use nix::sys::signal::{SigSet, Signal};
 
 /// A flag that can be waited for, so that an idle agent never wakes. Clones share it.
@@ -28,14 +29,14 @@ impl Stop {
 
     pub fn set(&self) {
         let (flag, changed) = &*self.0;
-        *flag.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        *lock(flag) = true;
         changed.notify_all();
     }
 
     /// Whether it is set, now or within this time.
     pub fn wait(&self, at_most: Duration) -> bool {
         let (flag, changed) = &*self.0;
-        let flag = flag.lock().unwrap_or_else(PoisonError::into_inner);
+        let flag = lock(flag);
         let waited = changed.wait_timeout_while(flag, at_most, |is_set| !*is_set);
         *waited.unwrap_or_else(PoisonError::into_inner).0
     }

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jobgauge_model::{Delivery, Millis, NodeSnapshot, SourceProblem, Text, Unmeasured};
+use jobgauge_model::{Delivery, Millis, NodeSnapshot, SourceProblem, Text, Unmeasured, lock};
 use jobgauge_probe::{Gate, Root, own_user};
 use tracing::{debug, warn};
 
@@ -112,7 +112,7 @@ impl Surveyor {
         &mut self,
         step: impl Fn(&mut Survey, Duration, &HashMap<u32, Text>) -> T + Send + Sync + 'static,
     ) -> Option<T> {
-        let claims = self.claims.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let claims = lock(&self.claims).clone();
         let (before, epoch) = (self.survey.clone(), self.epoch);
         let (survey, result) = self.watchdog.run(move || {
             let (cost_before, mut survey) = (own_cpu_time(), Survey::clone(&before));

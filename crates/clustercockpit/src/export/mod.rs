@@ -14,7 +14,7 @@ use std::sync::{Mutex, PoisonError};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use jobgauge_model::{DEFAULT_CLUSTER, Evidence, NodeSpec, Text};
+use jobgauge_model::{DEFAULT_CLUSTER, Evidence, NodeSpec, Text, lock};
 use serde::Serialize;
 
 use self::cluster::Seen;
@@ -80,7 +80,7 @@ impl Export {
         original.inspect(|original| entry.place_in(original));
         let (data, timelines) = Data::of(&entry, Site { names: &self.names, cluster: original });
         let meta = meta::archived(&entry, number, &data);
-        let mut clusters = self.clusters.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clusters = lock(&self.clusters);
         clusters.entry(cluster).or_default().add(&entry, &data);
         drop(clusters);
 

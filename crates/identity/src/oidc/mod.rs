@@ -4,12 +4,12 @@ mod claims;
 mod http;
 mod id_token;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use jobgauge_model::encoded;
+use jobgauge_model::{encoded, lock};
 use jobgauge_site::OidcConfig;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -139,7 +139,7 @@ impl Provider {
     }
 
     fn metadata(&self) -> Result<Arc<Metadata>, Fault> {
-        let kept = || self.discovered.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || lock(&self.discovered);
         if let Some((_, fresh)) = kept().clone().filter(|(at, _)| at.elapsed() < REDISCOVER_AFTER) {
             return Ok(fresh);
         }

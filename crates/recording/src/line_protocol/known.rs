@@ -1,10 +1,10 @@
 //! What earlier lines have taught. Every node of a cluster sends the same series, minute after minute.
 
 use std::hash::{BuildHasher, Hasher};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldhash::HashMap;
-use jobgauge_model::{Channel, Text};
+use jobgauge_model::{Channel, Text, lock};
 
 use super::affix;
 use super::plain::Plain;
@@ -107,7 +107,7 @@ impl Known {
 }
 
 fn idle() -> MutexGuard<'static, Vec<Known>> {
-    IDLE.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&IDLE)
 }
 
 fn bytes_of(Channel { name, unit, id, part, .. }: &Channel) -> usize {

@@ -1,7 +1,7 @@
 //! Checks passwords, at a pace that suits neither a guesser nor a flood.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use axum::extract::{ConnectInfo, FromRequestParts};
@@ -9,7 +9,7 @@ use axum::http::header::RETRY_AFTER;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use jiff::Timestamp;
-use jobgauge_model::count;
+use jobgauge_model::{count, lock};
 use jobgauge_monitor::Monitor;
 use jobgauge_store::AccountSource;
 use tokio::sync::Semaphore;
@@ -120,7 +120,7 @@ fn too_many(wait: Duration) -> Refusal {
 
 impl Passwords {
     fn throttle(&self) -> MutexGuard<'_, Throttle> {
-        self.throttle.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.throttle)
     }
 }
 

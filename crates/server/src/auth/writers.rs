@@ -1,9 +1,10 @@
 //! The tokens that have just been let in to write samples. All the nodes of a site may share one.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use jobgauge_model::lock;
 use jobgauge_store::Principal;
 
 /// For so long a revoked token can still write samples.
@@ -26,7 +27,7 @@ impl Writers {
     }
 
     fn known(&self) -> MutexGuard<'_, HashMap<String, (Principal, Instant)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

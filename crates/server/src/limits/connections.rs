@@ -4,11 +4,12 @@ use std::future::{Ready, ready};
 use std::io::{self, IoSlice};
 use std::net::IpAddr;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum_server::accept::Accept;
+use jobgauge_model::lock;
 use rustix::process::{Resource, getrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
@@ -69,7 +70,7 @@ impl Door {
     }
 
     fn complain(&self, client: IpAddr) {
-        let mut complaint = self.complaint.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut complaint = lock(&self.complaint);
         if complaint.take_turn() {
             tracing::warn!(%client, most = self.most, "too many connections; new ones are closed");
         }

@@ -2,10 +2,11 @@
 
 use std::hash::Hash;
 use std::net::IpAddr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
+use jobgauge_model::lock;
 
 use super::pace::{Pace, network};
 use crate::Failure;
@@ -63,7 +64,7 @@ impl Rate {
     }
 
     fn admit(&self, caller: impl Hash + Copy, now: Duration) -> Result<(), Failure> {
-        let mut pace = self.pace.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pace = lock(&self.pace);
         if !pace.wait(caller, now).is_zero() {
             let cause = format!("you send over {} requests a second; slow down", self.a_second);
             return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, cause));

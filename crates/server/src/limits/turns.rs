@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use jobgauge_model::lock;
 
 /// Counts what each holder has, and forgets those that have nothing.
 pub struct Turns<Holder>(Arc<Mutex<Taken<Holder>>>);
@@ -32,7 +34,7 @@ impl<Holder: Clone + Eq + Hash> Turns<Holder> {
 
 impl<Holder> Turns<Holder> {
     fn taken(&self) -> MutexGuard<'_, Taken<Holder>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

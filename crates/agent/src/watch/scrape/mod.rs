@@ -4,11 +4,11 @@ mod page;
 
 use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use jobgauge_model::Delivery;
+use jobgauge_model::{Delivery, lock};
 
 /// Each serves one client at a time, so that no number of clients can load the node.
 const THREADS: usize = 4;
@@ -52,14 +52,14 @@ impl Endpoint {
 
     pub fn show(&self, sample: &Delivery) {
         let latest = (page::page(sample).into(), Instant::now());
-        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = latest;
+        *lock(&self.latest) = latest;
     }
 
     fn answer(&self, mut client: TcpStream) -> io::Result<()> {
         let request = read_head(&mut client)?;
         let mut words = request.split([' ', '?']);
         let (method, path) = (words.next(), words.next());
-        let (page, sampled) = self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let (page, sampled) = lock(&self.latest).clone();
         let (status, body) = match (method, path) {
             (Some("GET" | "HEAD"), Some("/metrics")) if sampled.elapsed() < self.stale_after => {
                 ("200 OK", &*page)

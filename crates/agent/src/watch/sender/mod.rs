@@ -5,14 +5,14 @@ mod parts;
 mod tests;
 
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{io, thread};
 
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use jobgauge_client::{Client, ClientError};
-use jobgauge_model::Delivery;
+use jobgauge_model::{Delivery, lock};
 use jobgauge_recording::wire;
 use tracing::{debug, error, info, warn};
 
@@ -168,8 +168,4 @@ fn offset(date: &str, sent_at: Timestamp, answered_at: Timestamp) -> Option<f64>
     let server = DateTimeParser::new().parse_timestamp(date).ok()?.as_second();
     let (least, most) = (sent_at.as_second() - server, answered_at.as_second() - server);
     Some(0.max(least).min(most) as f64)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
