@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use jobgauge_model::{Cause, Finding, Severity, State};
+use jobgauge_model::{Cause, Finding, Severity, Source, State};
 
 use super::{Checked, Rule, Topic, advise, with_remark};
 use crate::case::{Case, Figure, words};
@@ -98,6 +98,8 @@ fn check(case: &Case) -> Checked {
                 output::find(printed, Symptom::AnyError).or_else(|| output::last_line(printed));
             let advice = match case.output() {
                 Some(_) => "Read the job's output around this point, and mend what it names.",
+                // `run` has no --job-output.
+                None if case.job.source == Source::Recording => "Read the end of its output.",
                 None => "Read the end of the job's output, or pass it with --job-output.",
             };
             (line, with_remark(case, candidates(case)), advice)

@@ -10,6 +10,7 @@ fn the_recording_gives_the_verdict_of_the_run() {
              gzip < run.jsonl | jobgauge report --format {format} --from -"
         ));
         assert!(sandbox.read("direct").contains("failed"));
+        assert!(!sandbox.read("direct").contains("--job-output"));
         assert_eq!(text(&output.stdout), sandbox.read("direct"));
     }
 }
