@@ -35,6 +35,7 @@ pub struct Input {
     repaired: String,
     line_number: u64,
     bytes_read: u64,
+    has_length_limit: bool,
     error: Option<io::Error>,
 }
 
@@ -82,8 +83,14 @@ impl Input {
             repaired: String::new(),
             line_number: 0,
             bytes_read: 0,
+            has_length_limit: true,
             error: None,
         }
+    }
+
+    /// For a scheduler's own log, which may never have been rotated, and of which little is kept.
+    pub(crate) fn of_any_length(self) -> Self {
+        Self { has_length_limit: false, ..self }
     }
 
     pub fn name(&self) -> Arc<str> {
@@ -137,8 +144,9 @@ impl Input {
                 Ok(0) => return None,
                 Ok(length) if length as u64 <= limit => {
                     self.bytes_read += length as u64;
-                    (self.bytes_read > MOST_INPUT_BYTES || self.line_number == MOST_LINES)
-                        .then(too_long)
+                    let is_past =
+                        self.bytes_read > MOST_INPUT_BYTES || self.line_number == MOST_LINES;
+                    (is_past && self.has_length_limit).then(too_long)
                 }
                 Ok(_) => Some(io::Error::other(format!(
                     "past the limit of {} MiB for a line, or {} GiB for a JSON or XML file",
@@ -288,5 +296,7 @@ mod tests {
             assert_eq!(input.read_to_end(), "\n\n\n");
             assert!(problems(input)[0].contains("16 GiB or 100 million lines"));
         }
+        let mut log = Input { bytes_read: MOST_INPUT_BYTES, ..endless() }.of_any_length();
+        assert!(log.next_line().is_some());
     }
 }

@@ -23,7 +23,9 @@ pub fn parse_time(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timesta
         Timestamp::from_second(text.parse().ok().filter(|_| (9..=11).contains(&text.len()))?).ok()
     };
     let exact = text.parse().ok().or_else(unix).or((text == "now").then_some(now));
-    let beginning = || Period::named(text, now, zone).ok()?.since;
+    // 0800 and 3600 are no years.
+    let is_likely = |at: &Timestamp| (1970..2200).contains(&zone.to_datetime(*at).year());
+    let beginning = || Period::named(text, now, zone).ok()?.since.filter(is_likely);
     exact.or_else(|| zone.to_timestamp(local?).ok()).or_else(ago).or_else(beginning).ok_or_else(
         || format!("{text:?} is not a time; write it like 2026-03-01, 2026-03-01T08:00 or 7d"),
     )
@@ -41,7 +43,10 @@ pub struct PeriodWords<'a> {
 impl PeriodWords<'_> {
     pub fn read(self, now: Timestamp, zone: &TimeZone) -> Result<Period, String> {
         let named = self.name.map(|name| Period::named(name, now, zone)).transpose()?;
-        let time = |text: Option<&str>| text.map(|text| parse_time(text, now, zone)).transpose();
+        let is_bound = |text: &&str| Period::named(text, now, zone) != Ok(Period::default());
+        let time = |text: Option<&str>| {
+            text.filter(is_bound).map(|text| parse_time(text, now, zone)).transpose()
+        };
         let Period { since, until } = named.unwrap_or_default();
         let (since, until) =
             (since.max(time(self.since)?), until.into_iter().chain(time(self.until)?).min());
@@ -66,6 +71,8 @@ mod tests {
         assert_eq!(read("yesterday").unwrap(), "2026-03-06T23:00:00Z");
         assert_eq!(read("7d").unwrap(), "2026-03-01T12:00:00Z");
         assert_eq!(read("last month").unwrap(), "2026-01-31T23:00:00Z");
-        assert!(read("01/03/2026").is_err() && read("30").is_err());
+        assert!(["01/03/2026", "30", "0800", "3600"].map(read).iter().all(Result::is_err));
+        let since_all = PeriodWords { since: Some("all"), ..PeriodWords::default() };
+        assert_eq!(since_all.read(now, &zone), Ok(Period::default()));
     }
 }

@@ -118,7 +118,7 @@ impl Monitor {
         let sampled = self.store.samples.span()?;
         saving.inspect(|saving| saving.expect(records.len() as u64));
         let (mut records, mut hosts) = (records.into_iter().enumerate().peekable(), Hosts::new());
-        let mut batch_size = *BATCHES.start();
+        let (mut batch_size, mut is_first_new) = (*BATCHES.start(), imported.new == 0);
         while records.peek().is_some() {
             let (mut batch, mut count) = (Vec::new(), 0);
             for (position, record) in records.by_ref().take(batch_size) {
@@ -138,7 +138,7 @@ impl Monitor {
                     continue;
                 };
                 if run.saved.is_none() {
-                    if imported.new == 0 && batch.iter().all(|run: &Run| run.saved.is_some()) {
+                    if mem::take(&mut is_first_new) {
                         imported.also_in = self.other_cluster_with(&run.record)?;
                     }
                     let report = reports.get(position);

@@ -11,7 +11,7 @@ use std::mem;
 use jiff::Timestamp;
 use jobgauge_model::{Evidence, Job, Seconds, Verdict};
 use jobgauge_site::{Dialects, Reports, prepare};
-use jobgauge_store::{ArrayId, Run};
+use jobgauge_store::Run;
 
 use self::evidence::is_from_series;
 pub use self::evidence::start_of;
@@ -19,7 +19,7 @@ use self::policy::{OUTDATED, stable_hash};
 pub use self::policy::{UNJUDGED, fingerprint};
 pub use self::schedule::{LATE, Turns, is_followed_now};
 use self::schedule::{RETRY, next_due};
-use self::siblings::{Sibling, advice_in, is_active, is_newly_ended_task};
+use self::siblings::{Sibling, advice_in, is_active};
 use crate::sparks::sparks;
 use crate::{Monitor, Result, parallel};
 
@@ -99,9 +99,10 @@ impl Monitor {
                 let mut runs: Vec<_> = kin.drain(..fit).collect();
                 let nearest = self.nearest_to(&runs, now)?;
                 kin.extend(runs.extract_if(.., |run| !nearest.reaches(run)));
-                let tasks = runs.iter().filter(|run| is_newly_ended_task(run));
-                let ended = tasks.filter_map(|run| ArrayId::of(&run.record));
-                arrays.extend(ended.map(|array| (array, nearest.earshot())));
+                for run in &runs {
+                    let array = self.array_perhaps_ended_by(run, now)?;
+                    arrays.extend(array.map(|array| (array, nearest.earshot())));
+                }
                 let siblings = nearest.into_siblings_of(&runs);
                 judged.extend(self.judge_kin(runs, siblings, now));
             }
@@ -130,8 +131,8 @@ impl Monitor {
     ) -> Vec<Run> {
         if !runs.iter().all(is_active) {
             // They are at hand now, and fetching them for each other again would be quadratic.
-            let at_hand = siblings.extract_if(.., |Sibling { run, .. }| {
-                run.policy != self.policy && !run.has_archive && run.due.is_none()
+            let at_hand = siblings.extract_if(.., |Sibling { run, is_near, .. }| {
+                *is_near && run.policy != self.policy && !run.has_archive && run.due.is_none()
             });
             runs.extend(at_hand.map(|sibling| sibling.run));
         }

@@ -5,9 +5,10 @@ use std::mem;
 use jiff::{SignedDuration, Timestamp};
 use jobgauge_analysis::Analysis;
 use jobgauge_model::{Evidence, State, Verdict};
-use jobgauge_store::{Origin, Run};
+use jobgauge_store::{ArrayId, Origin, Run};
 
 use super::policy::{UNJUDGED, stable_hash};
+use crate::nodes::cluster_of;
 use crate::{Monitor, Result};
 
 /// A new run can change the verdicts of the siblings that ended up to this long before it began.
@@ -18,6 +19,8 @@ const MOST_WHILE_ACTIVE: usize = 100;
 
 pub struct Sibling {
     pub run: Run,
+    /// Whether the runs that were fetched are its nearest too, so that it can be judged on them.
+    pub is_near: bool,
     /// Whether an end of the runs in hand can change its verdict.
     pub is_concerned: bool,
 }
@@ -36,7 +39,8 @@ impl Nearest {
         time_of(run, self.now).duration_since(self.centre).abs() <= self.reach
     }
 
-    /// The siblings that began in it hear of an end at its centre.
+    /// The siblings that began within it, ends excluded, hear of an end at its centre. It is empty
+    /// if more began at that instant than were fetched.
     pub fn earshot(&self) -> (Timestamp, Timestamp) {
         let moved = |by| self.centre.saturating_add(by).unwrap_or(self.centre);
         (moved(-self.reach.min(RECENT)), moved(self.reach))
@@ -50,7 +54,8 @@ impl Nearest {
         let sibling = |run: Run| {
             let is_recent =
                 run.record.end.is_some_and(|end| first_start.duration_since(end) < RECENT);
-            Sibling { is_concerned: is_recent && run.due.is_none() && self.reaches(&run), run }
+            let is_near = self.reaches(&run);
+            Sibling { is_near, is_concerned: is_near && is_recent && run.due.is_none(), run }
         };
         kin.into_iter().map(sibling).collect()
     }
@@ -70,6 +75,20 @@ impl Monitor {
         let beyond = if runs.len() > most { runs.pop() } else { None };
         let half_way_to = |run| time_of(&run, now).duration_since(centre).abs() / 2;
         Ok(Nearest { runs, centre, reach: beyond.map_or(all.reach, half_way_to), now })
+    }
+
+    /// The array of a task that has ended since its last verdict. Only a follower knows whether
+    /// more tasks wait.
+    pub(super) fn array_perhaps_ended_by(
+        &self,
+        run: &Run,
+        now: Timestamp,
+    ) -> Result<Option<ArrayId>> {
+        let is_news = run.origin == Origin::Followed && run.policy == UNJUDGED && !is_active(run);
+        match ArrayId::of(&run.record).filter(|_| is_news) {
+            Some(array) if self.is_followed(cluster_of(&run.record), now)? => Ok(Some(array)),
+            _ => Ok(None),
+        }
     }
 
     /// The advice of the chosen runs as siblings see it, who do not load each other's series.
@@ -95,12 +114,6 @@ impl Monitor {
 
 pub fn is_active(run: &Run) -> bool {
     run.record.state.is_active()
-}
-
-/// A task of an array that has ended since its last verdict.
-pub fn is_newly_ended_task(run: &Run) -> bool {
-    let is_followed_task = run.origin == Origin::Followed && run.record.array.is_some();
-    is_followed_task && run.policy == UNJUDGED && !is_active(run)
 }
 
 fn time_of(run: &Run, now: Timestamp) -> Timestamp {

@@ -179,7 +179,7 @@ impl Monitor {
     }
 
     /// Only a follower moves a cluster's cursor.
-    fn is_followed(&self, cluster: &str, now: Timestamp) -> Result<bool> {
+    pub(crate) fn is_followed(&self, cluster: &str, now: Timestamp) -> Result<bool> {
         let cursor = self.store.catalogue.cluster(cluster)?.and_then(|known| known.cursor);
         Ok(cursor.is_some_and(|at| now.duration_since(at) < LONGEST_SILENCE))
     }

@@ -146,6 +146,7 @@ impl Site {
                 cluster,
                 scheduler,
                 at: time(at),
+                cursor: Some(time(at)),
                 jobs: jobs.into(),
                 ..Update::default()
             })

@@ -137,6 +137,18 @@ fn all_tasks_of_a_large_array_get_their_advice_when_it_ends() {
 }
 
 #[test]
+fn so_do_more_than_a_thousand_that_began_at_once() {
+    let site = Site::new();
+    let slow = Job { elapsed: Some(Seconds::HOUR * 3.0), ..task(1, 2) };
+    let running = Job { state: State::Running, end: None, ..slow.clone() };
+    let tasks = std::iter::once(running).chain((2..=1100).map(|index| task(index, 2)));
+    site.poll(DAY, &tasks.collect::<Vec<_>>());
+    site.poll(DAY + HOUR, &[slow]);
+    site.work(DAY + HOUR + 1);
+    assert_eq!([site.rules("7_2"), site.rules("7_1100")], [["memory-overrequest"]; 2]);
+}
+
+#[test]
 fn a_siblings_late_samples_correct_the_advice_too() {
     let site = Site::new();
     let needs = |id: &str, gib: Option<u32>| {

@@ -62,7 +62,7 @@ fn needles(selection: &Selection) -> Vec<Finder<'static>> {
 fn open(path: &Path, earliest: Option<Timestamp>) -> io::Result<(Input, u64)> {
     let (offset, mut file) = (offset_of(path, earliest)?, File::open(path)?);
     file.seek(SeekFrom::Start(offset))?;
-    Ok((Input::new(&path.to_string_lossy(), file), offset))
+    Ok((Input::new(&path.to_string_lossy(), file).of_any_length(), offset))
 }
 
 /// The start of a line about where records end at `earliest`. Records are appended as runs end, so

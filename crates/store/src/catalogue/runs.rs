@@ -140,7 +140,7 @@ impl Catalogue {
         )
     }
 
-    /// Gives `policy` to an array's tasks that began outside of `spared`, unless some task is still
+    /// Gives `policy` to an array's tasks that did not begin strictly within `spared`, unless some task is still
     /// active or has the policy `unjudged`.
     pub fn set_policy_if_over(
         &self,
@@ -149,7 +149,7 @@ impl Catalogue {
         unjudged: i64,
         policy: i64,
     ) -> Result<()> {
-        const OUTSIDE: &str = "WHERE family = ?1 AND at NOT BETWEEN ?2 AND ?3";
+        const OUTSIDE: &str = "WHERE family = ?1 AND (at <= ?2 OR at >= ?3)";
         let (first, last) = spared;
         // Mostly there is nothing to do, and then no need to wait for a writer.
         let is_needed = self.database.read(|sql| {

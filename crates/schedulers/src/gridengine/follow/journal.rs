@@ -1,5 +1,6 @@
 //! The cell's accounting file as it grows.
 
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -87,7 +88,7 @@ impl Journal {
             }
         };
         if let Some(path) = files.rotated.pop() {
-            let mut input = Input::open(&path)?;
+            let mut input = Input::new(&path.to_string_lossy(), File::open(&path)?).of_any_length();
             while let Some(line) = input.next_line() {
                 self.take(line.text, host, batch);
             }
