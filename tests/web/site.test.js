@@ -105,7 +105,7 @@ pageTest("a cluster shows its use, nodes and queue, and refreshes itself", async
 
   await page.locator(".usage").evaluate((card) => card.replaceChildren());
   await page.clock.fastForward("01:00");
-  await page.locator(".usage .cores").waitFor();
+  await page.locator(".usage .core-bar").waitFor();
 
   await page.locator(".node-states a:has(.down)").click();
   await page.locator(".nodes .allocated").first().waitFor({ state: "detached" });

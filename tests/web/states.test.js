@@ -79,6 +79,8 @@ pageTest("ten thousand nodes fit the page", async (page) => {
   await page.goto(`${server.url}/clusters`);
   assert.equal(await page.locator(".nodes .node").count(), 10_000);
   assert.match(await page.locator(".usage").innerText(), /Allocated\s+100 %.*Really used\s+25 %/s);
+  const width = async (selector) => (await page.locator(selector).boundingBox()).width;
+  assert.equal(Math.round(100 * (await width(".core-bar .busy")) / (await width(".core-bar"))), 25);
   assert.ok((await page.locator(".nodes").boundingBox()).height < 1500);
   await assertFitsWidth(page);
 });
